@@ -1,0 +1,1 @@
+//! Runs policy cases on the components, on Envoy and on other gateways.

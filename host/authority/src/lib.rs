@@ -1,0 +1,1 @@
+//! Token exchange, revocation, the agent registry, runs and the audit trail.

@@ -1,0 +1,1 @@
+//! Fetches, verifies and pins A2A AgentCards.

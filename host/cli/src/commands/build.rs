@@ -1,0 +1,8 @@
+use crate::options::Exit;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> miette::Result<Exit> {
+    miette::bail!("`build` is not built yet")
+}

@@ -1,0 +1,29 @@
+//! The `remit` command.
+
+mod commands;
+mod options;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::options::Exit;
+
+/// Keeps AI agents within their remit: checks delegation, tools and egress at the gateway.
+#[derive(Parser)]
+#[command(name = "remit", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+const EXIT_CODES: &str = "Example:\n  remit init && remit test && remit build --out dist\n\n\
+    Exit codes: 0 fine, 1 refused or failed check, 2 bad usage or bad input, 3 attestation drift.";
+
+fn main() -> ExitCode {
+    let exit = Cli::parse().command.run().unwrap_or_else(|report| {
+        eprintln!("{report:?}");
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,1 @@
+//! Writes each gateway's configuration for a policy.

@@ -1,0 +1,1 @@
+//! Reads policy files, points at their faults and compares them.

@@ -1,0 +1,1 @@
+//! Runs the policy components in wasmtime.

@@ -1,0 +1,1 @@
+//! AgentCard digests and signatures (A3, A4).

@@ -1,0 +1,118 @@
+//! `config.json`: everything that the filter is told.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::feeds::Feed;
+use crate::policy::Fault;
+use crate::{Document, Policy};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Config {
+    /// The policy, with its key files read in.
+    pub policy: Document,
+    #[serde(default)]
+    pub traffic: Traffic,
+    /// For MCP traffic, the name under which tool rules know the server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
+    /// Asks for no credential (C6).
+    #[serde(default)]
+    pub anonymous: bool,
+    #[serde(default)]
+    pub host: Host,
+    /// How to reach each URL that the policy polls, keyed by the URL as the policy writes it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub callouts: BTreeMap<String, Callout>,
+}
+
+/// What a gateway is for, beside its policy.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    pub traffic: Traffic,
+    pub server: Option<String>,
+    pub anonymous: bool,
+}
+
+/// What the gateway carries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Traffic {
+    #[default]
+    Model,
+    Mcp,
+    Egress,
+}
+
+/// The proxy-wasm host, which a module cannot detect by itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Host {
+    #[default]
+    Envoy,
+    Kong,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Callout {
+    /// An Envoy cluster, or `host:port` on Kong.
+    pub target: String,
+    /// Sent as a bearer token.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret: Option<String>,
+}
+
+impl Config {
+    pub fn settings(&self) -> Settings {
+        Settings { traffic: self.traffic, server: self.server.clone(), anonymous: self.anonymous }
+    }
+
+    /// Checks that the filter can enforce all of this, and compiles the policy.
+    pub fn compile(&self) -> Result<Policy, Vec<Fault>> {
+        let mut faults = self.settings().faults(&self.policy);
+        if !self.policy.plugins.is_empty() {
+            let message = "a proxy-wasm filter cannot run custom plugins; decide with `remit serve` instead";
+            faults.push(Fault::new("policy.plugins", message));
+        }
+        for (feed, url) in self.feeds().filter(|(_, url)| !self.callouts.contains_key(*url)) {
+            faults.push(Fault::new("callouts", format!("has no entry for {url}, from `{}`", feed.rule())));
+        }
+        match Policy::new(self.policy.clone()) {
+            Ok(policy) if faults.is_empty() => return Ok(policy),
+            Ok(_) => {}
+            Err(more) => faults.extend(
+                more.into_iter().map(|fault| Fault { path: format!("policy.{}", fault.path), ..fault }),
+            ),
+        }
+        Err(faults)
+    }
+
+    /// What the filter polls. With no credential to judge, that is nothing.
+    pub fn feeds(&self) -> impl Iterator<Item = (Feed, &str)> {
+        Feed::all(&self.policy).filter(|_| !self.anonymous)
+    }
+}
+
+impl Settings {
+    /// Why a gateway with these settings could not apply `document`.
+    pub fn faults(&self, document: &Document) -> Vec<Fault> {
+        let trusts_nobody = document.authority.is_none() && document.issuers.is_empty();
+        [
+            (
+                trusts_nobody && !self.anonymous,
+                "policy.issuers",
+                "no issuer is trusted, so every request would be refused; add `authority` or `issuers`, or use --anonymous",
+            ),
+            (self.anonymous && self.traffic == Traffic::Egress, "anonymous", "egress is decided by the caller's ring or unit, so it needs a credential"),
+            (self.server.is_some() && self.traffic != Traffic::Mcp, "server", "applies only to MCP traffic"),
+            (self.server.as_deref() == Some(""), "server", "must not be empty"),
+        ]
+        .into_iter()
+        .filter(|(applies, ..)| *applies)
+        .map(|(_, path, message)| Fault::new(path, message))
+        .collect()
+    }
+}

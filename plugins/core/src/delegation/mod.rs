@@ -1,0 +1,110 @@
+//! The delegation check: who is calling, and whether that chain may act (C1-C6, D1-D3, D7).
+
+mod cache;
+mod carrier;
+mod chain;
+mod upstream;
+
+use std::sync::Arc;
+
+pub use self::cache::TokenCache;
+pub use self::chain::{check_chain, check_lifetime};
+pub use self::upstream::{Edits, is_reserved_header};
+use crate::credential::Credential;
+use crate::document::Unregistered;
+use crate::feeds::Feeds;
+use crate::policy::Placement;
+use crate::text::quoted;
+use crate::{Head, Policy, Reason, Refusal, Settings};
+
+/// The outcome of the delegation check.
+#[derive(Debug, Default)]
+pub struct Admission {
+    /// Present once the signature has verified, so that even a refusal can name the caller.
+    pub standing: Option<Arc<Standing>>,
+    pub refusal: Option<Refusal>,
+    /// A refusal that the policy asks only to log (`unregistered: log`).
+    pub notice: Option<Refusal>,
+    /// To be applied if the request goes on.
+    pub edits: Edits,
+}
+
+/// All that follows from a credential and the policy alone, and so can be cached.
+#[derive(Debug)]
+pub struct Standing {
+    pub credential: Credential,
+    pub placement: Placement,
+    chain_refusal: Option<Refusal>,
+    stamps: Arc<[(String, String)]>,
+}
+
+/// Decides on a request's headers. `now` is in Unix seconds; `cache` serves one policy and one `Feeds`.
+pub fn check(
+    policy: &Policy,
+    settings: &Settings,
+    head: &Head,
+    now: i64,
+    feeds: &Feeds,
+    cache: &mut TokenCache,
+) -> Admission {
+    let mut admission = Admission::default();
+    admission.refusal = admit(&mut admission, policy, settings, head, now, feeds, cache).err();
+    admission
+}
+
+/// What monitor mode still refuses comes first, so that a relaxed refusal never hides it.
+fn admit(
+    admission: &mut Admission,
+    policy: &Policy,
+    settings: &Settings,
+    head: &Head,
+    now: i64,
+    feeds: &Feeds,
+    cache: &mut TokenCache,
+) -> Result<(), Refusal> {
+    if settings.anonymous {
+        admission.edits = Edits::new(policy, head, None)?;
+        return check_header_text(head);
+    }
+    let token = carrier::credential(head)?;
+    let standing = cache.standing(policy, token, now, feeds)?;
+    admission.standing = Some(Arc::clone(&standing));
+    standing.credential.check_time(now)?;
+    feeds.check(policy, &standing.credential, now)?;
+
+    admission.edits = Edits::new(policy, head, Some(token))?;
+    if settings.traffic != crate::Traffic::Egress {
+        admission.edits.set = Arc::clone(&standing.stamps);
+    }
+    standing.chain_refusal.clone().map_or(Ok(()), Err)?;
+    match feeds.check_registered(&standing.credential.caller) {
+        Err(refusal) if policy.document().agents.unregistered == Unregistered::Log => {
+            admission.notice = Some(refusal)
+        }
+        outcome => outcome?,
+    }
+    check_header_text(head)
+}
+
+impl Standing {
+    fn new(policy: &Policy, credential: Credential) -> Self {
+        let caller = &credential.caller;
+        let placement = policy.place(&caller.subject, &caller.groups);
+        let lifetime = credential.expires_at.saturating_sub(credential.issued_at);
+        let chain_refusal = check_chain(policy, caller, &placement)
+            .and_then(|()| if caller.chain.is_empty() { Ok(()) } else { check_lifetime(policy, lifetime) })
+            .err();
+        Self { stamps: upstream::stamps(policy, caller, &placement), credential, placement, chain_refusal }
+    }
+}
+
+fn check_header_text(head: &Head) -> Result<(), Refusal> {
+    match head.headers.iter().find(|(_, value)| str::from_utf8(value).is_err()) {
+        Some((name, _)) => {
+            let message =
+                format!("The header {} is not valid UTF-8. Encode its value or leave it out.", quoted(name));
+            Err(Refusal::new(Reason::RequestUnreadable, "request", message))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,1 @@
+//! What a token exchange may mint (X2, X3).

@@ -1,0 +1,212 @@
+//! Public keys, and the signatures that each may verify (C2, A4).
+
+use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
+use p256::ecdsa::signature::Verifier;
+use p256::pkcs8::DecodePublicKey;
+use rsa::pkcs1::DecodeRsaPublicKey;
+use rsa::traits::PublicKeyParts;
+use rsa::{BoxedUint, RsaPublicKey};
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+/// A token that names no key is tried against each, so a set stays small.
+pub const MAX_KEYS: usize = 100;
+const RSA_BITS: std::ops::RangeInclusive<u32> = 2048..=8192;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Algorithm {
+    EdDsa,
+    Es256,
+    Es384,
+    Rs256,
+    Ps256,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PublicKey {
+    /// The `kid` that its key set gives it. A PEM key has none.
+    pub id: Option<String>,
+    /// The `alg` that its key set binds it to.
+    only: Option<Algorithm>,
+    material: Material,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Material {
+    Ed25519(ed25519_dalek::VerifyingKey),
+    P256(p256::ecdsa::VerifyingKey),
+    P384(p384::ecdsa::VerifyingKey),
+    Rsa(RsaPublicKey),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum KeyError {
+    #[error("this is a private key; give the public key, and keep the private one out of the policy")]
+    Private,
+    #[error("no `-----BEGIN PUBLIC KEY-----` block was found")]
+    NoPem,
+    #[error("block {0} is not an Ed25519, P-256, P-384 or RSA (2048 to 8192 bits) public key")]
+    Unsupported(usize),
+    #[error("this is not a JSON Web Key Set: {0}")]
+    NotJwks(String),
+    #[error("the key set holds no Ed25519, P-256, P-384 or RSA (2048 to 8192 bits) signing key")]
+    NoUsableKey,
+    #[error("there are more than {MAX_KEYS} keys")]
+    TooMany,
+}
+
+impl Algorithm {
+    /// Reads a JWS `alg`. `none` and HMAC are not among them.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Some(match name {
+            "EdDSA" | "Ed25519" => Self::EdDsa,
+            "ES256" => Self::Es256,
+            "ES384" => Self::Es384,
+            "RS256" => Self::Rs256,
+            "PS256" => Self::Ps256,
+            _ => return None,
+        })
+    }
+}
+
+impl PublicKey {
+    /// Reads one or more PEM blocks. Text around them, and their line breaks, do not matter.
+    pub fn from_pem(text: &str) -> Result<Vec<Self>, KeyError> {
+        if text.contains("PRIVATE KEY-----") {
+            return Err(KeyError::Private);
+        }
+        let blocks = text.split("-----BEGIN ").skip(1).enumerate();
+        let keys =
+            blocks.map(|(index, block)| Self::from_block(block).ok_or(KeyError::Unsupported(index + 1)));
+        bounded(keys.collect::<Result<_, _>>()?, KeyError::NoPem)
+    }
+
+    /// Reads a key set, passing over keys of other kinds or uses as RFC 7517 asks.
+    pub fn from_jwks(set: &serde_json::Value) -> Result<Vec<Self>, KeyError> {
+        let Some(keys) = set.get("keys").and_then(|keys| keys.as_array()) else {
+            return Err(KeyError::NotJwks("it has no `keys` list".into()));
+        };
+        if keys.iter().any(|key| key.get("d").is_some() || key.get("k").is_some()) {
+            return Err(KeyError::Private);
+        }
+        let usable = keys.iter().filter_map(|key| Jwk::deserialize(key).ok()?.into_key());
+        bounded(usable.take(MAX_KEYS + 1).collect(), KeyError::NoUsableKey)
+    }
+
+    pub fn from_jwks_bytes(json: &[u8]) -> Result<Vec<Self>, KeyError> {
+        let set = serde_json::from_slice(crate::without_bom(json));
+        Self::from_jwks(&set.map_err(|error| KeyError::NotJwks(error.to_string()))?)
+    }
+
+    /// The first 8 bytes of the raw key's SHA-256, in hex: the `kid` that Halos and the authority use.
+    pub fn fingerprint(&self) -> String {
+        let digest = match &self.material {
+            Material::Ed25519(key) => Sha256::digest(key.as_bytes()),
+            Material::P256(key) => Sha256::digest(key.to_sec1_bytes()),
+            Material::P384(key) => Sha256::digest(key.to_sec1_bytes()),
+            Material::Rsa(key) => Sha256::digest(key.n_bytes()),
+        };
+        hex::encode(digest.get(..8).unwrap_or_default())
+    }
+
+    /// Whether a signature that names `key_id` could be this key's.
+    pub fn answers_to(&self, key_id: Option<&str>) -> bool {
+        self.id.as_deref().zip(key_id).is_none_or(|(own, named)| own == named)
+    }
+
+    /// Checks a JWS signature. An algorithm that does not belong to this key never verifies.
+    pub fn verifies(&self, algorithm: Algorithm, message: &[u8], signature: &[u8]) -> bool {
+        if self.only.is_some_and(|only| only != algorithm) {
+            return false;
+        }
+        match (&self.material, algorithm) {
+            (Material::Ed25519(key), Algorithm::EdDsa) => ed25519_dalek::Signature::from_slice(signature)
+                .is_ok_and(|signature| key.verify_strict(message, &signature).is_ok()),
+            (Material::P256(key), Algorithm::Es256) => p256::ecdsa::Signature::from_slice(signature)
+                .is_ok_and(|signature| key.verify(message, &signature).is_ok()),
+            (Material::P384(key), Algorithm::Es384) => p384::ecdsa::Signature::from_slice(signature)
+                .is_ok_and(|signature| key.verify(message, &signature).is_ok()),
+            (Material::Rsa(key), Algorithm::Rs256) => {
+                key.verify(rsa::Pkcs1v15Sign::new::<Sha256>(), &Sha256::digest(message), signature).is_ok()
+            }
+            (Material::Rsa(key), Algorithm::Ps256) => {
+                key.verify(rsa::Pss::<Sha256>::new(), &Sha256::digest(message), signature).is_ok()
+            }
+            _ => false,
+        }
+    }
+
+    fn from_block(block: &str) -> Option<Self> {
+        let (label, rest) = block.split_once("-----")?;
+        let (encoded, _) = rest.split_once("-----END ")?;
+        let der = BASE64_STANDARD.decode(encoded.split_whitespace().collect::<String>()).ok()?;
+        let material = match label {
+            "RSA PUBLIC KEY" => rsa_material(RsaPublicKey::from_pkcs1_der(&der).ok()?),
+            "PUBLIC KEY" => (DecodePublicKey::from_public_key_der(&der).map(Material::Ed25519).ok())
+                .or_else(|| DecodePublicKey::from_public_key_der(&der).map(Material::P256).ok())
+                .or_else(|| DecodePublicKey::from_public_key_der(&der).map(Material::P384).ok())
+                .or_else(|| rsa_material(RsaPublicKey::from_public_key_der(&der).ok()?)),
+            _ => None,
+        }?;
+        Some(Self { id: None, only: None, material })
+    }
+}
+
+#[derive(Deserialize)]
+struct Jwk {
+    kty: String,
+    kid: Option<String>,
+    alg: Option<String>,
+    #[serde(rename = "use")]
+    usage: Option<String>,
+    key_ops: Option<Vec<String>>,
+    crv: Option<String>,
+    x: Option<String>,
+    y: Option<String>,
+    n: Option<String>,
+    e: Option<String>,
+}
+
+impl Jwk {
+    fn into_key(self) -> Option<PublicKey> {
+        if self.usage.is_some_and(|usage| usage != "sig")
+            || self.key_ops.is_some_and(|operations| !operations.iter().any(|name| name == "verify"))
+        {
+            return None;
+        }
+        let only = match &self.alg {
+            Some(name) => Some(Algorithm::from_name(name)?),
+            None => None,
+        };
+        let bytes = |field: &Option<String>| {
+            BASE64_URL_SAFE_NO_PAD.decode(field.as_ref()?.trim_end_matches('=')).ok()
+        };
+        let point = || Some([vec![4], bytes(&self.x)?, bytes(&self.y)?].concat());
+        let number = |field| Some(BoxedUint::from_be_slice_vartime(&bytes(field)?));
+        let material = match (self.kty.as_str(), self.crv.as_deref()) {
+            ("OKP", Some("Ed25519")) => Material::Ed25519(bytes(&self.x)?.as_slice().try_into().ok()?),
+            ("EC", Some("P-256")) => {
+                Material::P256(p256::ecdsa::VerifyingKey::from_sec1_bytes(&point()?).ok()?)
+            }
+            ("EC", Some("P-384")) => {
+                Material::P384(p384::ecdsa::VerifyingKey::from_sec1_bytes(&point()?).ok()?)
+            }
+            ("RSA", _) => rsa_material(RsaPublicKey::new(number(&self.n)?, number(&self.e)?).ok()?)?,
+            _ => return None,
+        };
+        Some(PublicKey { id: self.kid, only, material })
+    }
+}
+
+fn rsa_material(key: RsaPublicKey) -> Option<Material> {
+    RSA_BITS.contains(&key.n().bits()).then_some(Material::Rsa(key))
+}
+
+fn bounded(keys: Vec<PublicKey>, if_empty: KeyError) -> Result<Vec<PublicKey>, KeyError> {
+    match keys.len() {
+        0 => Err(if_empty),
+        1..=MAX_KEYS => Ok(keys),
+        _ => Err(KeyError::TooMany),
+    }
+}

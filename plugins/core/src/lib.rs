@@ -1,0 +1,43 @@
+//! Every rule of Remit, with no I/O, clock or randomness.
+
+pub mod body;
+pub mod caller;
+pub mod card;
+pub mod config;
+pub mod credential;
+pub mod delegation;
+pub mod document;
+pub mod egress;
+pub mod exchange;
+pub mod feeds;
+pub mod json;
+pub mod jws;
+pub mod keys;
+pub mod models;
+pub mod path;
+pub mod pattern;
+pub mod policy;
+pub mod record;
+mod refusal;
+pub mod reply;
+mod request;
+pub mod text;
+pub mod tool_deny;
+
+pub use caller::{Agent, Caller};
+pub use config::{Config, Settings, Traffic};
+pub use document::Document;
+pub use policy::Policy;
+pub use refusal::{Culprit, Reason, Refusal};
+pub use request::{Head, Header};
+
+/// `bytes` less a leading UTF-8 byte order mark.
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
+}
+
+/// `sha256:` and the SHA-256 of `bytes` in hex.
+pub fn digest(bytes: &[u8]) -> String {
+    use sha2::Digest;
+    format!("sha256:{}", hex::encode(sha2::Sha256::digest(bytes)))
+}

@@ -1,0 +1,52 @@
+//! Splits a request path so that Remit and the server behind it cannot disagree on its segments (T8, E1).
+
+use std::borrow::Cow;
+
+use percent_encoding::percent_decode_str;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PathError {
+    #[error("it does not start with `/`")]
+    Relative,
+    #[error("it has an empty segment")]
+    EmptySegment,
+    #[error("it has a `.` or `..` segment")]
+    DotSegment,
+    #[error("it has a backslash, a `#`, a control character or invalid UTF-8")]
+    Character,
+    #[error("it has an encoded `/`")]
+    EncodedSeparator,
+}
+
+/// The segments of `path`, each decoded once. A final `/` adds none. A segment may hold an encoded `/`.
+pub fn segments(path: &str) -> Result<Vec<Cow<'_, str>>, PathError> {
+    let path = path.strip_prefix('/').ok_or(PathError::Relative)?;
+    if path.contains('#') {
+        return Err(PathError::Character);
+    }
+    path.split_terminator('/').map(decode).collect()
+}
+
+/// As [`segments`], where an encoded `/` has no honest use.
+pub fn plain_segments(path: &str) -> Result<Vec<Cow<'_, str>>, PathError> {
+    let segments = segments(path)?;
+    let hides_separator = |segment: &Cow<str>| percent_decode_str(segment).any(|byte| byte == b'/');
+    if segments.iter().any(hides_separator) { Err(PathError::EncodedSeparator) } else { Ok(segments) }
+}
+
+fn decode(raw: &str) -> Result<Cow<'_, str>, PathError> {
+    let segment = percent_decode_str(raw).decode_utf8().map_err(|_| PathError::Character)?;
+    // A proxy further on may decode again, and servlet containers drop what follows `;`.
+    let loosest = percent_decode_str(&segment).decode_utf8_lossy();
+    if loosest.contains(|character: char| character == '\\' || character.is_control()) {
+        return Err(PathError::Character);
+    }
+    for part in loosest.split('/') {
+        match part.split(';').next().unwrap_or_default().trim() {
+            "" => return Err(PathError::EmptySegment),
+            "." | ".." => return Err(PathError::DotSegment),
+            _ => {}
+        }
+    }
+    Ok(segment)
+}

@@ -1,0 +1,117 @@
+//! Whom the policy trusts to sign credentials (C2).
+
+use foldhash::HashMap;
+use url::{Host, Url};
+
+use super::Faults;
+use crate::document::{Authority, Document, Issuer};
+use crate::keys::{KeyError, PublicKey};
+use crate::text::quoted;
+
+#[derive(Debug)]
+pub(crate) struct Trust {
+    /// The position in `issuers`, or `None` for the authority.
+    pub index: Option<usize>,
+    pub rules: Issuer,
+    /// The keys that the policy itself holds.
+    pub keys: Vec<PublicKey>,
+}
+
+pub fn compile(document: &Document, faults: &mut Faults) -> HashMap<String, Trust> {
+    let mut trusted = HashMap::default();
+    if let Some(authority) = &document.authority {
+        trusted.insert(authority.issuer.clone(), of_authority(authority, faults));
+    }
+    for (index, issuer) in document.issuers.iter().enumerate() {
+        if trusted.insert(issuer.issuer.clone(), of_issuer(index, issuer, faults)).is_some() {
+            let message =
+                format!("{} is already trusted; give one entry all its keys", quoted(&issuer.issuer));
+            faults.add(format!("issuers[{index}].issuer"), message);
+        }
+    }
+    trusted
+}
+
+fn of_authority(authority: &Authority, faults: &mut Faults) -> Trust {
+    if let Some(url) = &authority.url {
+        match Url::parse(url) {
+            Ok(url) if is_plain_web_address(&url) && url.query().is_none() => {}
+            _ => faults.add("authority.url", "must be an http or https URL with no user, query or fragment"),
+        }
+    }
+    let rules = Issuer {
+        issuer: authority.issuer.clone(),
+        audience: authority.audience.clone(),
+        subjects: vec!["*".into()],
+        public_key: authority.public_key.clone(),
+        public_key_file: authority.public_key_file.clone(),
+        ..Issuer::default()
+    };
+    if rules.public_key.is_none() && rules.public_key_file.is_none() {
+        faults.add("authority", "needs `publicKeyFile` or `publicKey`");
+    }
+    Trust { index: None, keys: identity_and_keys("authority", &rules, faults), rules }
+}
+
+fn of_issuer(index: usize, issuer: &Issuer, faults: &mut Faults) -> Trust {
+    let at = format!("issuers[{index}]");
+    if issuer.subjects.is_empty() {
+        faults.add(format!("{at}.subjects"), "must list the subjects that this issuer may sign for");
+    }
+    let sources = [&issuer.public_key, &issuer.public_key_file, &issuer.jwks_file, &issuer.jwks_url];
+    if issuer.jwks.is_none() && sources.iter().all(|source| source.is_none()) {
+        faults.add(&at, "needs a key: `publicKeyFile`, `publicKey`, `jwksFile`, `jwks` or `jwksURL`");
+    }
+    for (field, url) in [("jwksURL", &issuer.jwks_url), ("revocationsURL", &issuer.revocations_url)] {
+        if url.as_ref().is_some_and(|url| !Url::parse(url).is_ok_and(|url| is_tamper_proof(&url))) {
+            faults.add(format!("{at}.{field}"), "must be an https URL (http only on loopback) with no user");
+        }
+    }
+    if issuer.revocations_token_file.is_some() && issuer.revocations_url.is_none() {
+        faults.add(format!("{at}.revocationsTokenFile"), "has no use without `revocationsURL`");
+    }
+    Trust { index: Some(index), keys: identity_and_keys(&at, issuer, faults), rules: issuer.clone() }
+}
+
+fn identity_and_keys(at: &str, issuer: &Issuer, faults: &mut Faults) -> Vec<PublicKey> {
+    for (field, value) in [("issuer", &issuer.issuer), ("audience", &issuer.audience)] {
+        if value.is_empty() {
+            faults.add(format!("{at}.{field}"), "must not be empty");
+        }
+    }
+    for (field, file) in [("publicKeyFile", &issuer.public_key_file), ("jwksFile", &issuer.jwks_file)] {
+        if file.is_some() {
+            faults.add(
+                format!("{at}.{field}"),
+                "a plugin cannot read files; `remit build` writes the key inline",
+            );
+        }
+    }
+    let mut keys = Vec::new();
+    let mut take = |field: &str, read: Option<Result<Vec<PublicKey>, KeyError>>| match read {
+        Some(Ok(found)) => keys.extend(found),
+        Some(Err(error)) => faults.add(format!("{at}.{field}"), error.to_string()),
+        None => {}
+    };
+    take("publicKey", issuer.public_key.as_deref().map(PublicKey::from_pem));
+    take("jwks", issuer.jwks.as_ref().map(PublicKey::from_jwks));
+    keys
+}
+
+fn is_plain_web_address(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+        && url.username().is_empty()
+        && url.password().is_none()
+        && url.fragment().is_none()
+}
+
+/// Key sets and Halos's list are unsigned, so only the transport vouches for them.
+fn is_tamper_proof(url: &Url) -> bool {
+    let is_loopback = match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    };
+    is_plain_web_address(url) && (url.scheme() == "https" || is_loopback)
+}

@@ -1,0 +1,84 @@
+//! A policy that has passed every check, indexed so that its size does not slow a request.
+
+mod fault;
+mod issuers;
+mod org;
+mod validate;
+mod version;
+
+use foldhash::HashMap;
+
+pub(crate) use self::fault::Faults;
+pub use self::fault::{Fault, nearest};
+pub(crate) use self::issuers::Trust;
+pub use self::org::Placement;
+pub use self::validate::{MAX_DEPTH, MAX_TTL_SECONDS};
+use crate::document::{Actor, Document};
+use crate::egress::Remotes;
+use crate::tool_deny::ToolRules;
+
+#[derive(Debug)]
+pub struct Policy {
+    document: Document,
+    version: String,
+    actors: HashMap<String, usize>,
+    org: org::Org,
+    pub(crate) trust: HashMap<String, Trust>,
+    pub(crate) remotes: Remotes,
+    pub(crate) tool_rules: ToolRules,
+}
+
+impl Policy {
+    /// Checks a document whose key files have been read in, and reports all that is wrong with it.
+    pub fn new(document: Document) -> Result<Self, Vec<Fault>> {
+        let mut faults = Faults::default();
+        validate::document(&document, &mut faults);
+        let trust = issuers::compile(&document, &mut faults);
+        let remotes = Remotes::compile(&document, &mut faults);
+        let tool_rules = ToolRules::compile(&document, &mut faults);
+        let org = org::Org::compile(&document, &mut faults);
+        faults.into_result()?;
+        Ok(Self {
+            version: version::of(&document),
+            actors: index(document.agents.actors.iter().map(|actor| &actor.name)),
+            org,
+            trust,
+            remotes,
+            tool_rules,
+            document,
+        })
+    }
+
+    pub fn document(&self) -> &Document {
+        &self.document
+    }
+
+    /// `sha256:` and a digest of the rules, which comments, key order and key rotation leave unchanged.
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// The entry of `agents.actors` with this name, and its position.
+    pub fn actor(&self, name: &str) -> Option<(usize, &Actor)> {
+        let index = *self.actors.get(name)?;
+        Some((index, self.document.agents.actors.get(index)?))
+    }
+
+    /// The root's ring and units, and what they take away (D5, D6).
+    pub fn place(&self, subject: &str, groups: &[String]) -> Placement {
+        self.org.place(&self.document, subject, groups)
+    }
+}
+
+fn index<'a>(names: impl Iterator<Item = &'a String>) -> HashMap<String, usize> {
+    names.cloned().zip(0..).collect()
+}
+
+/// Reads the JSON form of a policy or a configuration. An error names the field.
+pub fn from_json<T: serde::de::DeserializeOwned>(json: &[u8]) -> Result<T, Fault> {
+    let mut reader = serde_json::Deserializer::from_slice(crate::without_bom(json));
+    let value = serde_path_to_error::deserialize(&mut reader)
+        .map_err(|error| Fault::new(error.path().to_string(), error.inner().to_string()))?;
+    reader.end().map_err(|error| Fault::new(".", error.to_string()))?;
+    Ok(value)
+}

@@ -1,0 +1,131 @@
+//! Why a request is refused (V1, V2).
+
+use std::fmt;
+
+/// Whether monitor mode lets a refusal through (V3).
+#[derive(PartialEq)]
+enum Kind {
+    Policy,
+    Always,
+}
+
+macro_rules! reasons {
+    ($($variant:ident $name:literal $status:literal $kind:ident,)*) => {
+        /// The stable name of a refusal's cause.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Reason {
+            $($variant,)*
+        }
+
+        impl Reason {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            fn row(self) -> (&'static str, u16, Kind) {
+                match self {
+                    $(Self::$variant => ($name, $status, Kind::$kind),)*
+                }
+            }
+        }
+    };
+}
+
+reasons! {
+    CredentialMissing "credential_missing" 401 Always,
+    CredentialInvalid "credential_invalid" 401 Always,
+    CredentialExpired "credential_expired" 401 Always,
+    CredentialRevoked "credential_revoked" 401 Always,
+    RootDeprovisioned "root_deprovisioned" 403 Always,
+    DirectoryUnavailable "directory_unavailable" 503 Always,
+    AgentSuspended "agent_suspended" 400 Always,
+    AgentDecommissioned "agent_decommissioned" 400 Always,
+    AgentUnregistered "agent_unregistered" 400 Policy,
+    DelegationRequired "delegation_required" 400 Policy,
+    ActorNotListed "actor_not_listed" 400 Policy,
+    ActorGroupMissing "actor_group_missing" 400 Policy,
+    ChainCycle "chain_cycle" 400 Policy,
+    ChainTooDeep "chain_too_deep" 400 Policy,
+    LifetimeTooLong "lifetime_too_long" 400 Policy,
+    HarnessNotAllowed "harness_not_allowed" 400 Policy,
+    GroupsChanged "groups_changed" 400 Policy,
+    ModelNotAllowed "model_not_allowed" 400 Policy,
+    ModelUnspecified "model_unspecified" 400 Policy,
+    ToolDenied "tool_denied" 400 Policy,
+    ToolNotAllowed "tool_not_allowed" 400 Policy,
+    StoredState "stored_state" 400 Policy,
+    EndpointUnknown "endpoint_unknown" 400 Policy,
+    RequestUnreadable "request_unreadable" 400 Policy,
+    UpgradeUnreadable "upgrade_unreadable" 426 Policy,
+    HeaderMismatch "header_mismatch" 400 Policy,
+    ReplyUnreadable "reply_unreadable" 502 Policy,
+    BodyTooLarge "body_too_large" 413 Always,
+    RequestMalformed "request_malformed" 400 Always,
+    TargetMalformed "target_malformed" 403 Policy,
+    RemoteNotPinned "remote_not_pinned" 403 Policy,
+    RemoteNotAllowed "remote_not_allowed" 403 Policy,
+    SkillNotAllowed "skill_not_allowed" 403 Policy,
+    TunnelNotAllowed "tunnel_not_allowed" 403 Policy,
+    CardMismatch "card_mismatch" 403 Policy,
+    PluginRefused "plugin_refused" 400 Policy,
+    PluginFailed "plugin_failed" 400 Always,
+}
+
+impl Reason {
+    pub fn name(self) -> &'static str {
+        self.row().0
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|reason| reason.name() == name)
+    }
+
+    /// The HTTP status on this kind of traffic.
+    pub fn status(self, traffic: crate::Traffic) -> u16 {
+        match (self.row().1, traffic) {
+            (400, crate::Traffic::Egress) => 403,
+            (status, _) => status,
+        }
+    }
+
+    /// Whether the request is stopped in this mode. Monitor mode relaxes policy, and nothing else.
+    pub fn is_enforced(self, mode: crate::document::Mode) -> bool {
+        mode == crate::document::Mode::Enforce || self.row().2 == Kind::Always
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    pub reason: Reason,
+    /// The place in the policy that decided (`agents.deniedTools[1]`), or `credential` or `request`.
+    pub rule: String,
+    /// A sentence that tells the caller what to do. Text from the request goes in through `text::quoted`.
+    pub message: String,
+    /// The tool or model that was refused, for the log.
+    pub culprit: Option<Box<Culprit>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Culprit {
+    Tool(String),
+    Model(String),
+}
+
+impl Refusal {
+    pub fn new(reason: Reason, rule: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { reason, rule: rule.into(), message: message.into(), culprit: None }
+    }
+
+    pub fn of_tool(self, tool: &str) -> Self {
+        Self { culprit: Some(Box::new(Culprit::Tool(crate::text::clipped(tool)))), ..self }
+    }
+
+    pub fn of_model(self, model: &str) -> Self {
+        Self { culprit: Some(Box::new(Culprit::Model(crate::text::clipped(model)))), ..self }
+    }
+}

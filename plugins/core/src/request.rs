@@ -1,0 +1,29 @@
+//! What a host knows of a request before its body arrives.
+
+/// A header's name, in any case, and its bytes.
+pub type Header = (String, Vec<u8>);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Head<'a> {
+    pub method: &'a str,
+    /// `host` or `host:port`, as the caller sent it.
+    pub authority: &'a str,
+    /// The path and query, not decoded or normalised.
+    pub target: &'a str,
+    pub headers: &'a [Header],
+}
+
+impl<'a> Head<'a> {
+    /// Every value of the header `name`, in order.
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &'a [u8]> {
+        self.headers.iter().filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
+    }
+
+    pub fn path(&self) -> &'a str {
+        self.target.split_once('?').map_or(self.target, |(path, _)| path)
+    }
+
+    pub fn query(&self) -> Option<&'a str> {
+        self.target.split_once('?').map(|(_, query)| query)
+    }
+}

@@ -1,0 +1,1 @@
+//! The delegation check as a WebAssembly component.

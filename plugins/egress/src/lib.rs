@@ -1,0 +1,1 @@
+//! The egress check as a WebAssembly component.

@@ -1,0 +1,1 @@
+//! The proxy-wasm filter for Envoy and Kong.

@@ -1,0 +1,1 @@
+//! The tool and model check as a WebAssembly component.
