@@ -4,9 +4,9 @@ use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use p256::ecdsa::signature::Verifier;
 use p256::pkcs8::DecodePublicKey;
+use rsa::BoxedUint;
 use rsa::pkcs1::DecodeRsaPublicKey;
 use rsa::traits::PublicKeyParts;
-use rsa::{BoxedUint, RsaPublicKey};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
@@ -37,7 +37,7 @@ enum Material {
     Ed25519(ed25519_dalek::VerifyingKey),
     P256(p256::ecdsa::VerifyingKey),
     P384(p384::ecdsa::VerifyingKey),
-    Rsa(RsaPublicKey),
+    Rsa(rsa::PublicKey),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -142,11 +142,11 @@ impl PublicKey {
         let (encoded, _) = rest.split_once("-----END ")?;
         let der = BASE64_STANDARD.decode(encoded.split_whitespace().collect::<String>()).ok()?;
         let material = match label {
-            "RSA PUBLIC KEY" => rsa_material(RsaPublicKey::from_pkcs1_der(&der).ok()?),
+            "RSA PUBLIC KEY" => rsa_material(rsa::PublicKey::from_pkcs1_der(&der).ok()?),
             "PUBLIC KEY" => (DecodePublicKey::from_public_key_der(&der).map(Material::Ed25519).ok())
                 .or_else(|| DecodePublicKey::from_public_key_der(&der).map(Material::P256).ok())
                 .or_else(|| DecodePublicKey::from_public_key_der(&der).map(Material::P384).ok())
-                .or_else(|| rsa_material(RsaPublicKey::from_public_key_der(&der).ok()?)),
+                .or_else(|| rsa_material(rsa::PublicKey::from_public_key_der(&der).ok()?)),
             _ => None,
         }?;
         Some(Self { id: None, only: None, material })
@@ -192,15 +192,15 @@ impl Jwk {
             ("EC", Some("P-384")) => {
                 Material::P384(p384::ecdsa::VerifyingKey::from_sec1_bytes(&point()?).ok()?)
             }
-            ("RSA", _) => rsa_material(RsaPublicKey::new(number(&self.n)?, number(&self.e)?).ok()?)?,
+            ("RSA", _) => rsa_material(rsa::PublicKey::new(number(&self.n)?, number(&self.e)?).ok()?)?,
             _ => return None,
         };
         Some(PublicKey { id: self.kid, only, material })
     }
 }
 
-fn rsa_material(key: RsaPublicKey) -> Option<Material> {
-    RSA_BITS.contains(&key.n().bits()).then_some(Material::Rsa(key))
+fn rsa_material(key: rsa::PublicKey) -> Option<Material> {
+    RSA_BITS.contains(&key.n().bit_width()).then_some(Material::Rsa(key))
 }
 
 fn bounded(keys: Vec<PublicKey>, if_empty: KeyError) -> Result<Vec<PublicKey>, KeyError> {
