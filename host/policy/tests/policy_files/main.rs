@@ -1,0 +1,5 @@
+//! Reading, checking and comparing policy files.
+
+mod common;
+mod faults;
+mod saved_forms;
