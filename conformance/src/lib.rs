@@ -1,1 +1,3 @@
 //! Runs policy cases on the components, on Envoy and on other gateways.
+
+pub mod rig;
