@@ -77,6 +77,11 @@ impl Config {
             let message = "a proxy-wasm filter cannot run custom plugins; decide with `remit serve` instead";
             faults.push(Fault::new("policy.plugins", message));
         }
+        if self.host == Host::Kong && self.traffic != Traffic::Model {
+            let message =
+                "Kong cannot hold a reply back until it is checked, as MCP tool lists and AgentCards need";
+            faults.push(Fault::new("traffic", message));
+        }
         for (feed, url) in self.feeds().filter(|(_, url)| !self.callouts.contains_key(*url)) {
             faults.push(Fault::new("callouts", format!("has no entry for {url}, from `{}`", feed.rule())));
         }
@@ -88,6 +93,17 @@ impl Config {
             ),
         }
         Err(faults)
+    }
+
+    /// The issuers whose tokens nothing can revoke at this gateway (R3), quoted for a warning.
+    pub fn unrevocable_issuers(&self) -> impl Iterator<Item = String> {
+        let authority = self.policy.authority.as_ref();
+        let is_covered = self.anonymous || authority.is_some_and(|authority| authority.url.is_some());
+        let others = self.policy.issuers.iter().filter(|issuer| issuer.revocations_url.is_none());
+        (authority.map(|authority| &authority.issuer).into_iter())
+            .chain(others.map(|issuer| &issuer.issuer))
+            .filter(move |_| !is_covered)
+            .map(|issuer| crate::text::quoted(issuer))
     }
 
     /// What the filter polls. With no credential to judge, that is nothing.

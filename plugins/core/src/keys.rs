@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use p256::ecdsa::signature::Verifier;
-use p256::pkcs8::DecodePublicKey;
+use p256::pkcs8::{DecodePublicKey, EncodePublicKey, LineEnding};
 use rsa::BoxedUint;
 use rsa::pkcs1::DecodeRsaPublicKey;
 use rsa::traits::PublicKeyParts;
@@ -108,6 +108,17 @@ impl PublicKey {
             Material::Rsa(key) => Sha256::digest(key.n_bytes()),
         };
         hex::encode(digest.get(..8).unwrap_or_default())
+    }
+
+    /// The key as a PEM block.
+    pub fn to_pem(&self) -> Option<String> {
+        let der = match &self.material {
+            Material::Ed25519(key) => key.to_public_key_der(),
+            Material::P256(key) => p256::PublicKey::from(key).to_public_key_der(),
+            Material::P384(key) => p384::PublicKey::from(key).to_public_key_der(),
+            Material::Rsa(key) => key.to_public_key_der(),
+        };
+        der.ok()?.to_pem("PUBLIC KEY", LineEnding::LF).ok()
     }
 
     /// Whether a signature that names `key_id` could be this key's.

@@ -21,6 +21,7 @@ pub mod record;
 mod refusal;
 pub mod reply;
 mod request;
+mod ruling;
 pub mod text;
 pub mod tool_deny;
 
@@ -29,7 +30,8 @@ pub use config::{Config, Settings, Traffic};
 pub use document::Document;
 pub use policy::Policy;
 pub use refusal::{Culprit, Reason, Refusal};
-pub use request::{Head, Header};
+pub use request::{Head, Header, values as header_values};
+pub use ruling::Ruling;
 
 /// `bytes` less a leading UTF-8 byte order mark.
 pub fn without_bom(bytes: &[u8]) -> &[u8] {

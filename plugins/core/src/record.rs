@@ -46,8 +46,6 @@ pub struct Record {
     pub stripped: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub request_id: Option<String>,
     pub policy_version: String,
 }
 
@@ -90,7 +88,6 @@ impl Record {
             skill: None,
             stripped: Vec::new(),
             message: refusal.map(|refusal| refusal.message.clone()),
-            request_id: None,
             policy_version: policy.version().into(),
         }
     }

@@ -14,9 +14,8 @@ pub struct Head<'a> {
 }
 
 impl<'a> Head<'a> {
-    /// Every value of the header `name`, in order.
     pub fn values(&self, name: &str) -> impl Iterator<Item = &'a [u8]> {
-        self.headers.iter().filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
+        values(self.headers, name)
     }
 
     pub fn path(&self) -> &'a str {
@@ -26,4 +25,9 @@ impl<'a> Head<'a> {
     pub fn query(&self) -> Option<&'a str> {
         self.target.split_once('?').map(|(_, query)| query)
     }
+}
+
+/// Every value of the header `name`, in order.
+pub fn values<'a>(headers: &'a [Header], name: &str) -> impl Iterator<Item = &'a [u8]> {
+    headers.iter().filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
 }

@@ -31,6 +31,10 @@ pub fn credential<'a>(head: &Head<'a>) -> Result<&'a [u8], Refusal> {
     })
 }
 
+pub fn is_carrier(name: &str) -> bool {
+    CARRIERS.iter().any(|(carrier, _)| name.eq_ignore_ascii_case(carrier))
+}
+
 fn bearer(value: &[u8]) -> Option<&[u8]> {
     let (scheme, token) = value.split_at_checked("bearer ".len())?;
     scheme.eq_ignore_ascii_case(b"bearer ").then_some(token.trim_ascii())

@@ -9,13 +9,15 @@ use std::sync::Arc;
 
 pub use self::cache::TokenCache;
 pub use self::chain::{check_chain, check_lifetime};
-pub use self::upstream::{Edits, is_reserved_header};
+pub use self::upstream::Edits;
 use crate::credential::Credential;
 use crate::document::Unregistered;
 use crate::feeds::Feeds;
 use crate::policy::Placement;
 use crate::text::quoted;
 use crate::{Head, Policy, Reason, Refusal, Settings};
+
+const UPLOAD_GRACE_SECONDS: i64 = 60;
 
 /// The outcome of the delegation check.
 #[derive(Debug, Default)]
@@ -86,7 +88,22 @@ fn admit(
     check_header_text(head)
 }
 
+/// Whether a trailer must be dropped: those that only the gateway may send, and any carrier.
+pub fn is_reserved_trailer(policy: &Policy, name: &str) -> bool {
+    upstream::is_reserved_header(policy, name) || carrier::is_carrier(name)
+}
+
 impl Standing {
+    /// Judges the credential again when a body ends later than its headers came, so that a request
+    /// held open cannot outlast a revocation. An honest upload may run a little past the expiry.
+    pub fn recheck(&self, policy: &Policy, admitted_at: i64, now: i64, feeds: &Feeds) -> Result<(), Refusal> {
+        if now == admitted_at {
+            return Ok(());
+        }
+        self.credential.check_time(admitted_at.max(now.saturating_sub(UPLOAD_GRACE_SECONDS)))?;
+        feeds.check(policy, &self.credential, now)
+    }
+
     fn new(policy: &Policy, credential: Credential) -> Self {
         let caller = &credential.caller;
         let placement = policy.place(&caller.subject, &caller.groups);

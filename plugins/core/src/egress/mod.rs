@@ -17,6 +17,7 @@ pub const SKILL_HEADER: &str = "x-remit-skill";
 pub struct Call {
     target: Result<Target, String>,
     kind: Kind,
+    is_upgrade: bool,
     skill: Option<String>,
 }
 
@@ -25,6 +26,8 @@ enum Kind {
     Read,
     Send,
     Tunnel,
+    /// The egress API is not told the method.
+    Unknown,
 }
 
 /// An allowed call.
@@ -53,12 +56,26 @@ impl Call {
             _ => Target::from_request(head.authority, head.path()),
         };
         let skills: Vec<_> = head.values(SKILL_HEADER).map(String::from_utf8_lossy).collect();
-        Self { target, kind, skill: (!skills.is_empty()).then(|| skills.join(",")) }
+        Self {
+            target,
+            kind,
+            is_upgrade: head.values("upgrade").next().is_some(),
+            skill: (!skills.is_empty()).then(|| skills.join(",")),
+        }
+    }
+
+    pub fn skill(&self) -> Option<&str> {
+        self.skill.as_deref()
     }
 
     /// A question put to the egress API (E6).
     pub fn of_url(url: &str, skill: Option<&str>) -> Self {
-        Self { target: Target::from_url(url), kind: Kind::Read, skill: skill.map(str::to_owned) }
+        Self {
+            target: Target::from_url(url),
+            kind: Kind::Unknown,
+            is_upgrade: false,
+            skill: skill.map(str::to_owned),
+        }
     }
 }
 
@@ -66,9 +83,11 @@ pub fn check<'a>(policy: &'a Policy, placement: &Placement, call: &Call) -> Resu
     let passage = resolve(policy, call)?;
     let Passage { index, remote, .. } = passage;
     let name = || quoted(&remote.name);
-    if call.kind == Kind::Tunnel && !remote.tunnel {
-        let message =
-            format!("CONNECT would hide what is sent to {}. Send the gateway plain HTTP instead.", name());
+    if (call.kind == Kind::Tunnel || call.is_upgrade) && !remote.tunnel {
+        let message = format!(
+            "CONNECT or an upgrade would hide what is sent to {}. Send the gateway plain HTTP instead.",
+            name()
+        );
         return Err(Refusal::new(
             Reason::TunnelNotAllowed,
             format!("agents.remote[{index}].tunnel"),
@@ -76,7 +95,7 @@ pub fn check<'a>(policy: &'a Policy, placement: &Placement, call: &Call) -> Resu
         ));
     }
     check_audience(policy, placement, index, remote)?;
-    let needs_skill = !(remote.skills.is_empty() || passage.fetches_card && call.kind == Kind::Read);
+    let needs_skill = !(remote.skills.is_empty() || passage.fetches_card && call.kind != Kind::Send);
     if needs_skill && !call.skill.as_ref().is_some_and(|skill| remote.skills.contains(skill)) {
         let message = format!(
             "A call to {} must name one of its pinned skills ({}). Send it in `{SKILL_HEADER}`.",
@@ -114,11 +133,15 @@ fn find<'a>(policy: &'a Policy, target: &Target, kind: Kind) -> Option<Passage<'
         (Kind::Tunnel, _) => {
             (host.endpoint(&[]).or_else(|| host.cards.values().min_by_key(|pin| pin.remote))?, false)
         }
-        (Kind::Read, Some(card)) if card.target == *target || endpoint.is_some() => (card, true),
-        // Some servers answer any method on a card's path, unless that path also takes the calls.
-        (Kind::Send, Some(card)) => {
-            endpoint.map(|pin| (pin, pin.target.segments.len() < card.target.segments.len()))?
+        // Where the card's path is itself an endpoint, only a GET or HEAD is known to fetch the card.
+        (Kind::Send | Kind::Unknown, Some(_))
+            if endpoint.is_some_and(|pin| pin.target.segments.len() == loose.len()) =>
+        {
+            (endpoint?, false)
         }
+        // Some servers answer any method on a card's path.
+        (Kind::Send, Some(_)) => (endpoint?, true),
+        (_, Some(card)) if card.target == *target || endpoint.is_some() => (card, true),
         _ => (endpoint?, target::is_well_known_card(&loose)),
     };
     let remote = policy.document().agents.remote.get(pin.remote)?;
@@ -135,7 +158,9 @@ fn check_audience(
         || placement.units.iter().any(|unit| remote.units.contains(unit));
     let rule = if is_listed {
         (placement.narrowings(policy.document()))
-            .find(|(_, narrowing)| narrowing.remote.as_ref().is_some_and(|kept| !kept.contains(&remote.name)))
+            .find(|(by, narrowing)| {
+                narrowing.remote.is_some() && !policy.remotes.is_kept_by(*by, &remote.name)
+            })
             .map(|(by, _)| by.rule("remote"))
     } else {
         Some(format!("agents.remote[{index}]"))

@@ -1,15 +1,17 @@
 //! The policy's remote agents, indexed by host and path.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Target;
 use crate::document::{Document, Remote};
 use crate::keys::PublicKey;
-use crate::policy::Faults;
+use crate::policy::{Faults, Restriction};
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Remotes {
     hosts: HashMap<String, Host>,
+    /// The names in each profile's and unit's `remote`.
+    kept: HashMap<Restriction, HashSet<String>>,
 }
 
 /// Paths are keyed loosely, so that another spelling of a restricted path cannot fall to a laxer remote.
@@ -28,7 +30,16 @@ pub(super) struct Pin {
 
 impl Remotes {
     pub fn compile(document: &Document, faults: &mut Faults) -> Self {
-        let mut remotes = Self::default();
+        let profiles = document
+            .profiles
+            .iter()
+            .enumerate()
+            .map(|(at, profile)| (Restriction::Profile(at), &profile.agents));
+        let units = document.units.iter().enumerate().map(|(at, unit)| (Restriction::Unit(at), &unit.agents));
+        let kept = profiles
+            .chain(units)
+            .filter_map(|(by, narrowing)| Some((by, narrowing.remote.as_ref()?.iter().cloned().collect())));
+        let mut remotes = Self { hosts: HashMap::default(), kept: kept.collect() };
         for (index, remote) in document.agents.remote.iter().enumerate() {
             check_pins(&format!("agents.remote[{index}]"), remote, faults);
             remotes.add(index, remote, faults);
@@ -45,6 +56,10 @@ impl Remotes {
             }
         }
         remotes
+    }
+
+    pub(super) fn is_kept_by(&self, restriction: Restriction, remote: &str) -> bool {
+        self.kept.get(&restriction).is_some_and(|kept| kept.contains(remote))
     }
 
     pub(super) fn host(&self, authority: &str) -> Option<&Host> {
@@ -115,6 +130,12 @@ fn check_pins(at: &str, remote: &Remote, faults: &mut Faults) {
         faults.add(
             format!("{at}.contentDigest"),
             "needs a pinned key: `publicKey`, `publicKeyFile` or `jwksURL`",
+        );
+    }
+    if remote.public_key.is_some() && remote.jwks_url.is_some() {
+        faults.add(
+            format!("{at}.jwksURL"),
+            "give either a key or a key set, so that CI and the gateway trust the same",
         );
     }
     if let Some(Err(error)) = remote.public_key.as_deref().map(PublicKey::from_pem) {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::path::plain_segments;
@@ -39,12 +40,13 @@ impl Target {
         self.authority == endpoint.authority && self.segments.starts_with(&endpoint.segments)
     }
 
-    /// The segments as the most lenient server would read them: in any case, and without `;` parameters.
-    pub(super) fn loose_segments(&self) -> Vec<String> {
-        self.segments
-            .iter()
-            .map(|segment| segment.split(';').next().unwrap_or_default().trim().to_lowercase())
-            .collect()
+    /// The segments as the most lenient server would read them: decoded again, in any case, without `;` parameters.
+    pub fn loose_segments(&self) -> Vec<String> {
+        let loosen = |segment: &String| {
+            let decoded = percent_decode_str(segment).decode_utf8_lossy();
+            decoded.split(';').next().unwrap_or_default().trim().to_lowercase()
+        };
+        self.segments.iter().map(loosen).collect()
     }
 
     fn new(authority: &str, path: &str) -> Result<Self, String> {

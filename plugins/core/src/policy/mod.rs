@@ -12,6 +12,7 @@ pub(crate) use self::fault::Faults;
 pub use self::fault::{Fault, nearest};
 pub(crate) use self::issuers::Trust;
 pub use self::org::Placement;
+pub(crate) use self::org::Restriction;
 pub use self::validate::{MAX_DEPTH, MAX_TTL_SECONDS};
 use crate::document::{Actor, Document};
 use crate::egress::Remotes;

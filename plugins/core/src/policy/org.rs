@@ -20,7 +20,7 @@ pub struct Placement {
     pub(crate) restrictions: Vec<Restriction>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Restriction {
     Profile(usize),
     Unit(usize),
