@@ -1,8 +1,13 @@
 use crate::options::Exit;
 
+/// Verify and pin the AgentCards of remote agents
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  remit card verify --policy remit.yaml")]
+pub struct Args {
+    #[command(subcommand)]
+    command: remit_card::Command,
+}
 
-pub fn run(_: Args) -> miette::Result<Exit> {
-    miette::bail!("`card` is not built yet")
+pub fn run(args: Args) -> miette::Result<Exit> {
+    args.command.run().map(Exit::passed)
 }
