@@ -1,1 +1,66 @@
 //! Writes each gateway's configuration for a policy.
+//!
+//! A [`Gateway`] says what to enforce. Each host's module turns it into [`Files`].
+
+pub mod envoy;
+mod files;
+mod origin;
+mod provider;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use remit_core::config::{Callout, Host};
+use remit_core::feeds::Feed;
+use remit_core::policy::Fault;
+use remit_core::{Config, Document, Settings};
+
+pub use self::files::Files;
+pub use self::origin::{Origin, Upstream};
+pub use self::provider::{KeyChoice, ProviderKey};
+
+pub const MODULE_FILE: &str = "remit.wasm";
+pub const CONFIG_FILE: &str = "config.json";
+
+/// What a gateway enforces, whichever host runs it.
+#[derive(Clone, Default)]
+pub struct Gateway {
+    /// The policy, with its key files read in.
+    pub document: Document,
+    pub settings: Settings,
+    /// Bearer tokens for the URLs that the filter polls, keyed by the URL as the policy writes it.
+    pub secrets: BTreeMap<String, String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the filter cannot enforce this: {}", .0.iter().map(Fault::to_string).collect::<Vec<_>>().join("\n"))]
+    Policy(Vec<Fault>),
+    /// An option that is wrong, or that this host cannot honour.
+    #[error("{0}")]
+    Unfit(String),
+    #[error("cannot write {}", path.display())]
+    Write { path: PathBuf, source: std::io::Error },
+    #[error("cannot write YAML")]
+    Yaml(#[from] serde_saphyr::ser::Error),
+}
+
+impl Gateway {
+    /// The filter's configuration, checked as the filter will check it. `target` names the way to a feed's URL.
+    pub fn config(
+        &self,
+        host: Host,
+        target: impl Fn(Feed, &str) -> Result<String, Error>,
+    ) -> Result<Config, Error> {
+        let Settings { traffic, server, anonymous } = self.settings.clone();
+        let mut config = Config { policy: self.document.clone(), traffic, server, anonymous, host, ..Config::default() };
+        let mut callouts = BTreeMap::new();
+        for (feed, url) in config.feeds() {
+            let callout = Callout { target: target(feed, url)?, secret: self.secrets.get(url).cloned() };
+            callouts.entry(url.to_owned()).or_insert(callout);
+        }
+        config.callouts = callouts;
+        config.compile().map_err(Error::Policy)?;
+        Ok(config)
+    }
+}

@@ -1,0 +1,66 @@
+//! The ports on which Envoy listens.
+
+use std::net::SocketAddr;
+
+use serde_json::{Value, json};
+
+use super::filters::{self, CONNECTION_BUFFER_BYTES};
+use super::{Envoy, extension, routes, socket, telemetry};
+
+pub const ADMIN_CLUSTER: &str = "remit_admin";
+
+/// `routes` is a field of the connection manager: the routes themselves, or where to find them.
+pub fn gateway(envoy: &Envoy, filter: Value, (field, routes): (&str, Value)) -> Value {
+    let mut manager = json!({
+        "stat_prefix": "remit",
+        field: routes,
+        "http_filters": [filter, filters::buffer(&envoy.config.policy), router()],
+        // Otherwise Envoy would answer these itself, before the filter could.
+        "upgrade_configs": [{"upgrade_type": "websocket"}, {"upgrade_type": "CONNECT"}],
+        "http_protocol_options": {"allow_absolute_url": true},
+        "http2_protocol_options": {"max_concurrent_streams": 100, "initial_stream_window_size": CONNECTION_BUFFER_BYTES},
+        // The upstream must get the very path that the filter judged.
+        "normalize_path": false,
+        "merge_slashes": false,
+        "path_with_escaped_slashes_action": "KEEP_UNCHANGED",
+        // Callers are outsiders, whose `x-envoy-*` headers and request ids count for nothing.
+        "use_remote_address": true,
+        "skip_xff_append": true,
+        // A request must arrive in time. A reply may take, and be silent for, as long as it likes.
+        "request_headers_timeout": "60s",
+        "request_timeout": "300s",
+        "stream_idle_timeout": "0s",
+        "access_log": [telemetry::access_log()],
+        "tracing": telemetry::tracing(envoy.options.otlp.as_ref()),
+    });
+    if let Some(key) = &envoy.key {
+        manager["early_header_mutation_extensions"] = json!([routes::key_probe(key)]);
+    }
+    let mut listener = listener("remit", envoy.options.listen, manager);
+    listener["per_connection_buffer_limit_bytes"] = CONNECTION_BUFFER_BYTES.into();
+    listener
+}
+
+pub fn metrics(address: SocketAddr) -> Value {
+    let routes = ["/stats/prometheus", "/ready"].map(|path| json!({"match": {"path": path}, "route": {"cluster": ADMIN_CLUSTER}}));
+    let manager = json!({
+        "stat_prefix": "remit_metrics",
+        "route_config": {"virtual_hosts": [{"name": "metrics", "domains": ["*"], "routes": routes}]},
+        "http_filters": [router()],
+    });
+    listener("remit_metrics", address, manager)
+}
+
+fn listener(name: &str, address: SocketAddr, manager: Value) -> Value {
+    let manager = extension(
+        "envoy.filters.network.http_connection_manager",
+        "extensions.filters.network.http_connection_manager.v3.HttpConnectionManager",
+        manager,
+    );
+    json!({"name": name, "address": socket(address), "filter_chains": [{"filters": [manager]}]})
+}
+
+fn router() -> Value {
+    let fields = json!({"suppress_envoy_headers": true});
+    extension("envoy.filters.http.router", "extensions.filters.http.router.v3.Router", fields)
+}

@@ -1,0 +1,75 @@
+//! Access logs, spans and counters (V4).
+
+use serde_json::{Value, json};
+
+use super::extension;
+use crate::Upstream;
+
+pub const COLLECTOR: &str = "remit_otlp";
+
+/// Set by the filter. A request header would be whatever a refused caller had sent.
+pub const ACTOR: &str = "%FILTER_STATE(wasm.remit.actor:PLAIN)%";
+const REASON: &str = "%RESP(x-remit-reason)%";
+const RULE: &str = "%RESP(x-remit-rule)%";
+
+/// Without the query, which may hold a key, and cut before the signature of a token pasted into the path.
+const PATH: &str = "%PATH(NQ:PATH):160%";
+
+/// Each counter's labels, in the order in which its name holds them as `.LABEL.VALUE`.
+const COUNTERS: [(&str, &[&str]); 2] = [
+    ("remit_decisions_total", &["verdict", "reason", "actor", "depth"]),
+    ("remit_poll_failures_total", &["feed"]),
+];
+
+pub fn access_log() -> Value {
+    let fields = json!({
+        "start": "%START_TIME%",
+        "requestId": "%REQ(x-request-id)%",
+        "client": "%DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT%",
+        "method": "%REQ(:method)%",
+        "host": "%REQ(:authority):160%",
+        "path": PATH,
+        "status": "%RESPONSE_CODE%",
+        "details": "%RESPONSE_CODE_DETAILS%",
+        "upstreamFailure": "%UPSTREAM_TRANSPORT_FAILURE_REASON%",
+        "durationMs": "%DURATION%",
+        "bytesIn": "%BYTES_RECEIVED%",
+        "bytesOut": "%BYTES_SENT%",
+        "actor": ACTOR,
+        "reason": REASON,
+        "rule": RULE,
+    });
+    extension(
+        "envoy.access_loggers.stdout",
+        "extensions.access_loggers.stream.v3.StdoutAccessLog",
+        json!({"log_format": {"json_format": fields}}),
+    )
+}
+
+pub fn tracing(collector: Option<&Upstream>) -> Value {
+    // Envoy's own `http.url` has the query.
+    let tags = [("remit.actor", ACTOR), ("remit.reason", REASON), ("remit.rule", RULE), ("http.url", PATH)];
+    let mut tracing = json!({"custom_tags": tags.map(|(tag, value)| json!({"tag": tag, "value": value}))});
+    if let Some(Upstream { origin, path }) = collector {
+        let scheme = if origin.is_tls { "https" } else { "http" };
+        let path = if path.is_empty() { "/v1/traces" } else { path };
+        let uri = format!("{scheme}://{}{path}", origin.authority());
+        tracing["provider"] = extension(
+            "envoy.tracers.opentelemetry",
+            "config.trace.v3.OpenTelemetryConfig",
+            json!({"service_name": "remit", "http_service": {"http_uri": {"uri": uri, "cluster": COLLECTOR, "timeout": "10s"}}}),
+        );
+    }
+    tracing
+}
+
+/// Labels are found by position, since an actor may be called `depth`.
+pub fn stats_tags() -> Vec<Value> {
+    let tags = COUNTERS.iter().flat_map(|(counter, labels)| {
+        labels.iter().enumerate().map(move |(position, label)| {
+            let before = r"\.[^.]+".repeat(2 * position);
+            json!({"tag_name": label, "regex": format!(r"^wasmcustom\.{counter}{before}(\.{label}\.([^.]+))")})
+        })
+    });
+    tags.collect()
+}

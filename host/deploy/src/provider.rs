@@ -1,0 +1,79 @@
+//! Which environment variable holds the upstream's key, and which header carries it.
+
+use remit_core::{Settings, Traffic};
+
+use crate::{Error, Origin};
+
+/// A provider's hosts, where `*` is one label; the variable that its SDK reads; its header.
+const PROVIDERS: [(&str, &str, &str); 9] = [
+    ("api.anthropic.com", "ANTHROPIC_API_KEY", "x-api-key"),
+    ("api.openai.com", "OPENAI_API_KEY", "authorization"),
+    ("*.api.openai.com", "OPENAI_API_KEY", "authorization"),
+    ("generativelanguage.googleapis.com", "GEMINI_API_KEY", "x-goog-api-key"),
+    ("aiplatform.googleapis.com", "GOOGLE_API_KEY", "x-goog-api-key"),
+    ("*.openai.azure.com", "AZURE_OPENAI_API_KEY", "api-key"),
+    ("*.cognitiveservices.azure.com", "AZURE_OPENAI_API_KEY", "api-key"),
+    ("bedrock-runtime.*.amazonaws.com", "AWS_BEARER_TOKEN_BEDROCK", "authorization"),
+    ("bedrock-mantle.*.api.aws", "AWS_BEARER_TOKEN_BEDROCK", "authorization"),
+];
+
+/// Any other upstream has a variable of its own, so that it never gets a provider's key by accident.
+const OTHER: (&str, &str) = ("REMIT_UPSTREAM_KEY", "authorization");
+
+/// What the operator says about the key. The rest follows from the upstream's host.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct KeyChoice {
+    pub variable: Option<String>,
+    pub header: Option<String>,
+}
+
+/// The key is never known to Remit: the gateway reads it from its own environment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProviderKey {
+    pub variable: String,
+    pub header: String,
+}
+
+impl KeyChoice {
+    /// `None` where the gateway must supply no key (C6).
+    pub fn resolve(&self, settings: &Settings, upstream: &Origin) -> Result<Option<ProviderKey>, Error> {
+        let keyless = [
+            (settings.anonymous, "with --anonymous anyone could spend the key, so callers bring their own"),
+            (settings.traffic == Traffic::Egress, "remote agents get the caller's own authorization"),
+        ];
+        if let Some((_, why)) = keyless.iter().find(|(applies, _)| *applies) {
+            return if *self == Self::default() {
+                Ok(None)
+            } else {
+                Err(Error::Unfit(format!("--key-env and --key-header do not apply: {why}")))
+            };
+        }
+        let host = upstream.address();
+        let provider = PROVIDERS.iter().find(|(hosts, ..)| matches(hosts, &host));
+        if provider.is_some() && !upstream.is_tls {
+            return Err(Error::Unfit(format!("the key for {host} would travel unencrypted; use https://")));
+        }
+        let (variable, header) = provider.map_or(OTHER, |&(_, variable, header)| (variable, header));
+        Ok(Some(ProviderKey {
+            variable: name(self.variable.as_deref().unwrap_or(variable), b"_", "an environment variable")?.into(),
+            header: name(self.header.as_deref().unwrap_or(header), b"-_", "a header")?.to_ascii_lowercase(),
+        }))
+    }
+}
+
+impl ProviderKey {
+    /// What stands before the key in the header.
+    pub fn scheme(&self) -> &'static str {
+        if self.header == "authorization" { "Bearer " } else { "" }
+    }
+}
+
+fn matches(pattern: &str, host: &str) -> bool {
+    let (pattern, host) = (pattern.split('.'), host.split('.'));
+    pattern.clone().count() == host.clone().count() && pattern.zip(host).all(|(want, label)| want == "*" || want == label)
+}
+
+fn name<'a>(text: &'a str, marks: &[u8], kind: &str) -> Result<&'a str, Error> {
+    let is_name = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || marks.contains(&byte));
+    is_name.then_some(text).ok_or_else(|| Error::Unfit(format!("expected the name of {kind}, without its value")))
+}
