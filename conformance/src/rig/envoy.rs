@@ -68,10 +68,14 @@ impl Envoy {
 
 impl Launch {
     pub fn new(folder: &Path) -> Result<Self> {
-        let file = folder.join("envoy.yaml");
+        Self::from_file(&folder.join("envoy.yaml"))
+    }
+
+    /// For another configuration in a built folder, such as `envoy-xds.yaml`.
+    pub fn from_file(file: &Path) -> Result<Self> {
         let reading = format!("read {}", file.display());
-        let config = serde_saphyr::from_str(&fs::read_to_string(&file).to(&reading)?).to(reading)?;
-        Ok(Self { config, folder: folder.into(), workers: 1, environment: Vec::new() })
+        let config = serde_saphyr::from_str(&fs::read_to_string(file).to(&reading)?).to(reading)?;
+        Ok(Self { config, folder: file.with_file_name("."), workers: 1, environment: Vec::new() })
     }
 
     pub fn workers(self, workers: usize) -> Self {
@@ -91,6 +95,13 @@ impl Launch {
     /// That listener's HTTP connection manager.
     pub fn manager(&mut self) -> &mut Value {
         &mut self.listener()["filter_chains"][0]["filters"][0]["typed_config"]
+    }
+
+    /// The settings of that manager's WebAssembly filter: its `vm_config`, `configuration` and so on.
+    pub fn plugin(&mut self) -> Result<&mut Value> {
+        let mut chain = self.manager()["http_filters"].as_array_mut().into_iter().flatten();
+        let plugin = chain.find_map(|filter| filter.pointer_mut("/typed_config/config"));
+        plugin.ok_or("there is none").to("find the WebAssembly filter")
     }
 
     /// Takes the HTTP filter of that name out, puts `filters` in its place, and returns it.

@@ -68,13 +68,14 @@ impl Upstream {
             .and_then(|params| params.self_signed(&pair))
             .to("make a certificate")?;
         let key = rustls::pki_types::PrivatePkcs8KeyDer::from(pair.serialize_der());
-        let config =
-            rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-                .with_safe_default_protocol_versions()
-                .to("set up TLS")?
-                .with_no_client_auth()
-                .with_single_cert(vec![certificate.der().clone()], key.into())
-                .to("set up TLS")?;
+        #[expect(deprecated, reason = "a stand-in on loopback needs no post-quantum key exchange")]
+        let provider = rustls::crypto::ring::default_provider();
+        let config = rustls::ServerConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()
+            .to("set up TLS")?
+            .with_no_client_auth()
+            .with_single_cert(vec![certificate.der().clone()], key.into())
+            .to("set up TLS")?;
         let mut upstream = Self::serve(Some(Arc::new(config).into()), answer)?;
         upstream.certificate = Some(certificate.pem());
         Ok(upstream)
