@@ -8,7 +8,8 @@ use std::process::{Command, ExitCode};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const FILTER: &str = "remit-filter";
-const COMPONENTS: [&str; 3] = ["remit-delegation", "remit-tool-deny", "remit-egress"];
+const COMPONENTS: [&str; 5] =
+    ["remit-delegation", "remit-tool-deny", "remit-egress", "office-hours", "remit-unruly"];
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 

@@ -39,6 +39,13 @@ impl Envoy {
         self.address
     }
 
+    /// Where each listener is, by name.
+    pub fn listeners(&self) -> Result<BTreeMap<String, SocketAddr>> {
+        let page = self.admin("/listeners")?.text();
+        let named = page.lines().filter_map(|line| line.rsplit_once("::"));
+        named.map(|(name, address)| Ok((name.to_owned(), address.parse().to("find a listener")?))).collect()
+    }
+
     /// `http://127.0.0.1:PORT`.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
@@ -75,7 +82,11 @@ impl Launch {
     pub fn from_file(file: &Path) -> Result<Self> {
         let reading = format!("read {}", file.display());
         let config = serde_saphyr::from_str(&fs::read_to_string(file).to(&reading)?).to(reading)?;
-        Ok(Self { config, folder: file.with_file_name("."), workers: 1, environment: Vec::new() })
+        Ok(Self::of_config(config, file.with_file_name(".")))
+    }
+
+    pub fn of_config(config: Value, folder: PathBuf) -> Self {
+        Self { config, folder, workers: 1, environment: Vec::new() }
     }
 
     pub fn workers(self, workers: usize) -> Self {

@@ -1,5 +1,6 @@
 //! A program that runs in the background.
 
+use std::io::{Read, Seek, SeekFrom};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 
@@ -32,7 +33,20 @@ impl Process {
 
     /// All that it has written so far.
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&std::fs::read(self.log.path()).unwrap_or_default()).into_owned()
+        self.log_from(0)
+    }
+
+    pub fn log_length(&self) -> u64 {
+        self.log.as_file().metadata().map_or(0, |data| data.len())
+    }
+
+    /// What it has written since its log had that length.
+    pub fn log_from(&self, start: u64) -> String {
+        let mut bytes = Vec::new();
+        _ = self.log.reopen().and_then(|mut file| {
+            file.seek(SeekFrom::Start(start)).and_then(|_| file.read_to_end(&mut bytes))
+        });
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     /// Waits for a whole line that holds `text`, and returns the first.

@@ -57,7 +57,15 @@ impl Upstream {
 
     /// Calls `answer`, which may block, for each complete request.
     pub fn answering(answer: impl Fn(&Arrival) -> Answer + Send + Sync + 'static) -> Result<Self> {
-        Self::serve(None, answer)
+        Self::serve(listen()?, None, answer)
+    }
+
+    /// As `answering`, at an address that a gateway already knows.
+    pub fn at(
+        address: SocketAddr,
+        answer: impl Fn(&Arrival) -> Answer + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Self::serve(std::net::TcpListener::bind(address).to(format!("listen on {address}"))?, None, answer)
     }
 
     /// As `answering`, over TLS with a new self-signed certificate for `names`.
@@ -76,7 +84,7 @@ impl Upstream {
             .with_no_client_auth()
             .with_single_cert(vec![certificate.der().clone()], key.into())
             .to("set up TLS")?;
-        let mut upstream = Self::serve(Some(Arc::new(config).into()), answer)?;
+        let mut upstream = Self::serve(listen()?, Some(Arc::new(config).into()), answer)?;
         upstream.certificate = Some(certificate.pem());
         Ok(upstream)
     }
@@ -109,10 +117,10 @@ impl Upstream {
     }
 
     fn serve(
+        listener: std::net::TcpListener,
         tls: Option<TlsAcceptor>,
         answer: impl Fn(&Arrival) -> Answer + Send + Sync + 'static,
     ) -> Result<Self> {
-        let listener = listen()?;
         let address = listener.local_addr().to("find a free port")?;
         let shared = Arc::new(Shared { arrivals: Mutex::default(), answer: Box::new(answer) });
         let server = runtime()?.spawn(accept(listener, tls, shared.clone()));
@@ -141,6 +149,10 @@ impl Answer {
     /// A 200 whose chunks leave one by one. The iterator may block: a channel's receiver paces the reply.
     pub fn stream(chunks: impl IntoIterator<Item = Vec<u8>, IntoIter: Send + 'static>) -> Self {
         Self { status: 200, headers: Headers::default(), chunks: Box::new(chunks.into_iter()) }
+    }
+
+    pub fn status(self, status: u16) -> Self {
+        Self { status, ..self }
     }
 
     pub fn header(mut self, name: &str, value: impl AsRef<[u8]>) -> Self {

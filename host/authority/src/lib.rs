@@ -1,1 +1,34 @@
 //! Token exchange, revocation, the agent registry, runs and the audit trail.
+//!
+//! A [`Store`] opens the state folder. Every operation is a method of [`Ledger`], which is one of its
+//! transactions. Those that need a policy take a [`View`], and decide by `remit_core`'s rules.
+
+pub mod attestation;
+pub mod audit;
+pub mod clients;
+mod error;
+pub mod exchange;
+pub mod http;
+mod keys;
+pub mod mint;
+mod models;
+pub mod polling;
+pub mod proof;
+pub mod registry;
+pub mod revocation;
+pub mod runs;
+pub mod state;
+mod store;
+mod token_keys;
+mod users;
+mod view;
+
+pub use error::{Error, Result};
+pub use keys::Key;
+pub use store::{Ledger, Store};
+pub use view::{Current, View};
+
+/// Unix seconds.
+pub fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}

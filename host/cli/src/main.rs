@@ -1,7 +1,12 @@
 //! The `remit` command.
 
 mod commands;
+mod feeds;
+mod input;
+mod operator;
 mod options;
+mod plugins;
+mod runner;
 
 use std::process::ExitCode;
 

@@ -4,7 +4,10 @@ use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use miette::IntoDiagnostic;
+use remit_core::text::escaped;
+use remit_core::{Settings, Traffic};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -29,6 +32,20 @@ pub struct StateDir {
     pub path: PathBuf,
 }
 
+/// What a gateway is for.
+#[derive(clap::Args)]
+pub struct Carriage {
+    /// What the gateway carries [default: model]
+    #[arg(long, value_name = "KIND", value_parser = PossibleValuesParser::new(["model", "mcp", "egress"]).try_map(traffic))]
+    traffic: Option<Traffic>,
+    /// For MCP traffic, the name under which tool rules know the server
+    #[arg(long, value_name = "NAME")]
+    server: Option<String>,
+    /// Ask for no credential, and apply `allowedModels` and `deniedTools` to everyone
+    #[arg(long)]
+    anonymous: bool,
+}
+
 #[derive(clap::Args)]
 pub struct Output {
     /// The form of the result
@@ -48,7 +65,43 @@ impl Exit {
     }
 }
 
+impl Carriage {
+    pub fn settings(&self, usual: Traffic) -> Settings {
+        Settings {
+            traffic: self.traffic.unwrap_or(usual),
+            server: self.server.clone(),
+            anonymous: self.anonymous,
+        }
+    }
+
+    /// The flags that give these settings, each after a space.
+    pub fn flags(Settings { traffic, server, anonymous }: &Settings) -> String {
+        let server = server.as_ref().map(|name| format!(" --server {}", escaped(name))).unwrap_or_default();
+        let traffic = serde_json::json!(traffic).to_string().replace('"', "");
+        format!(" --traffic {traffic}{server}{}", if *anonymous { " --anonymous" } else { "" })
+    }
+}
+
 impl Output {
+    /// Prints the result of a command that has succeeded.
+    pub fn show<T: Display>(
+        &self,
+        json: &impl serde::Serialize,
+        text: impl FnOnce() -> T,
+    ) -> miette::Result<Exit> {
+        self.print(json, text).map(|()| Exit::Fine)
+    }
+
+    /// Tells of a refusal, given with its `reason` and `message`.
+    pub fn print_failure(&self, failure: &serde_json::Value) -> miette::Result<Exit> {
+        let text = |field: &str| escaped(failure[field].as_str().unwrap_or_default());
+        match self.format {
+            Format::Text => eprintln!("{}: {}", text("reason"), text("message")),
+            Format::Json => print_line(format!("{failure:#}"))?,
+        }
+        Ok(Exit::Failed)
+    }
+
     /// Prints a result in the form that was asked for.
     pub fn print<T: Display>(
         &self,
@@ -68,4 +121,8 @@ pub fn print_line(line: impl Display) -> miette::Result<()> {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome.into_diagnostic(),
     }
+}
+
+fn traffic(name: String) -> serde_json::Result<Traffic> {
+    serde_json::from_value(name.into())
 }

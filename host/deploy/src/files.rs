@@ -79,9 +79,10 @@ impl Files {
     fn holds_secret(&self, value: &Value) -> bool {
         match value {
             // Hosts take the configuration as a string, in which the secret is in its JSON form.
-            Value::String(text) => {
-                self.secrets.iter().any(|secret| text.contains(secret) || text.contains(&json!(secret).to_string()))
-            }
+            Value::String(text) => self
+                .secrets
+                .iter()
+                .any(|secret| text.contains(secret) || text.contains(&json!(secret).to_string())),
             Value::Array(items) => items.iter().any(|item| self.holds_secret(item)),
             Value::Object(fields) => fields.values().any(|field| self.holds_secret(field)),
             _ => false,
@@ -94,7 +95,11 @@ impl Entry {
         fs::create_dir_all(folder)?;
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if self.is_private { 0o600 } else { 0o644 }));
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if self.is_private {
+            0o600
+        } else {
+            0o644
+        }));
         let mut file: NamedTempFile = builder.tempfile_in(folder)?;
         file.write_all(&self.content)?;
         Ok(file.into_temp_path())

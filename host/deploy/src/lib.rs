@@ -53,7 +53,8 @@ impl Gateway {
         target: impl Fn(Feed, &str) -> Result<String, Error>,
     ) -> Result<Config, Error> {
         let Settings { traffic, server, anonymous } = self.settings.clone();
-        let mut config = Config { policy: self.document.clone(), traffic, server, anonymous, host, ..Config::default() };
+        let mut config =
+            Config { policy: self.document.clone(), traffic, server, anonymous, host, ..Config::default() };
         let mut callouts = BTreeMap::new();
         for (feed, url) in config.feeds() {
             let callout = Callout { target: target(feed, url)?, secret: self.secrets.get(url).cloned() };

@@ -56,12 +56,18 @@ impl Origin {
 
     fn of_url(url: &Url) -> Result<Self, Error> {
         let is_plain = |host: &Host<&str>| match host {
-            Host::Domain(name) => name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte)),
+            Host::Domain(name) => {
+                name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte))
+            }
             _ => true,
         };
-        let (host, port) = (url.host().filter(is_plain).zip(url.port_or_known_default())).ok_or_else(|| {
-            Error::Unfit(format!("{} is not a plain host name", quoted(url.host_str().unwrap_or_default())))
-        })?;
+        let (host, port) =
+            (url.host().filter(is_plain).zip(url.port_or_known_default())).ok_or_else(|| {
+                Error::Unfit(format!(
+                    "{} is not a plain host name",
+                    quoted(url.host_str().unwrap_or_default())
+                ))
+            })?;
         Ok(Self { is_tls: url.scheme() == "https", host: host.to_owned(), port })
     }
 }
@@ -87,7 +93,8 @@ impl FromStr for Upstream {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let url = parse(text)?;
-        if !url.username().is_empty() || url.password().is_some() || url.query().or(url.fragment()).is_some() {
+        if !url.username().is_empty() || url.password().is_some() || url.query().or(url.fragment()).is_some()
+        {
             return Err(Error::Unfit("the URL must have no user, password, query or fragment".into()));
         }
         Ok(Self { origin: Origin::of_url(&url)?, path: url.path().trim_end_matches('/').into() })

@@ -55,7 +55,8 @@ impl KeyChoice {
         }
         let (variable, header) = provider.map_or(OTHER, |&(_, variable, header)| (variable, header));
         Ok(Some(ProviderKey {
-            variable: name(self.variable.as_deref().unwrap_or(variable), b"_", "an environment variable")?.into(),
+            variable: name(self.variable.as_deref().unwrap_or(variable), b"_", "an environment variable")?
+                .into(),
             header: name(self.header.as_deref().unwrap_or(header), b"-_", "a header")?.to_ascii_lowercase(),
         }))
     }
@@ -70,10 +71,14 @@ impl ProviderKey {
 
 fn matches(pattern: &str, host: &str) -> bool {
     let (pattern, host) = (pattern.split('.'), host.split('.'));
-    pattern.clone().count() == host.clone().count() && pattern.zip(host).all(|(want, label)| want == "*" || want == label)
+    pattern.clone().count() == host.clone().count()
+        && pattern.zip(host).all(|(want, label)| want == "*" || want == label)
 }
 
 fn name<'a>(text: &'a str, marks: &[u8], kind: &str) -> Result<&'a str, Error> {
-    let is_name = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || marks.contains(&byte));
-    is_name.then_some(text).ok_or_else(|| Error::Unfit(format!("expected the name of {kind}, without its value")))
+    let is_name =
+        !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || marks.contains(&byte));
+    is_name
+        .then_some(text)
+        .ok_or_else(|| Error::Unfit(format!("expected the name of {kind}, without its value")))
 }

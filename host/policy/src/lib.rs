@@ -1,10 +1,17 @@
 //! Reads policy files, points at their faults and compares them.
 
+mod compare;
+mod earlier;
 mod finding;
 mod key_files;
+mod lineage;
 mod load;
+mod schema;
 mod warnings;
+mod widening;
 pub mod yaml;
 
+pub use earlier::Earlier;
 pub use finding::{Finding, LoadError};
 pub use load::{Loaded, compile, load};
+pub use schema::{schema, schema_of};

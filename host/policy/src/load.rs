@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use miette::Severity;
 use remit_core::policy::Fault;
@@ -9,14 +10,15 @@ use remit_core::{Document, Policy};
 
 use crate::key_files::{KeyFiles, ReadFile};
 use crate::yaml::{Source, read_text};
-use crate::{Finding, LoadError, warnings};
+use crate::{Finding, LoadError, compare, warnings, widening};
 
 #[derive(Debug)]
 pub struct Loaded {
     /// The rules, with their key files read in.
-    pub policy: Policy,
+    pub policy: Arc<Policy>,
     /// What the policy's other files, such as its plugins, are relative to.
     pub folder: PathBuf,
+    pub key_files: Vec<PathBuf>,
     pub source: Source,
 }
 
@@ -45,7 +47,14 @@ impl Loaded {
         self.notes(warnings::of(self.policy.document()))
     }
 
-    pub(crate) fn notes(&self, faults: Vec<Fault>) -> Vec<Finding> {
+    /// The profiles and units that try to widen, and all that this policy allows and `earlier` did not.
+    pub fn loosenings(&self, earlier: Option<&Policy>) -> Vec<Finding> {
+        let mut found = widening::attempts(self.policy.document(), earlier.map(Policy::document));
+        found.extend(earlier.into_iter().flat_map(|earlier| compare::loosenings(earlier, &self.policy)));
+        self.notes(found)
+    }
+
+    fn notes(&self, faults: Vec<Fault>) -> Vec<Finding> {
         let mut notes: Vec<_> = faults.into_iter().map(|fault| self.source.finding(fault)).collect();
         notes.iter_mut().for_each(|note| note.severity = Severity::Warning);
         notes.sort_by_key(|note| (note.line, note.column));
@@ -55,9 +64,15 @@ impl Loaded {
 
 pub(crate) fn compile_with(source: Source, folder: &Path, read: ReadFile) -> Result<Loaded, LoadError> {
     let mut document: Document = source.parse_limits()?;
-    let files = KeyFiles::read_into(&mut document, read);
+    let mut key_files = Vec::new();
+    let files = KeyFiles::read_into(&mut document, &mut |file| {
+        key_files.push(folder.join(file));
+        read(file)
+    });
     match Policy::new(document) {
-        Ok(policy) if files.faults.is_empty() => Ok(Loaded { policy, folder: folder.into(), source }),
+        Ok(policy) if files.faults.is_empty() => {
+            Ok(Loaded { policy: policy.into(), folder: folder.into(), key_files, source })
+        }
         compiled => {
             let faults = compiled.err().into_iter().flatten().filter_map(|fault| files.as_written(fault));
             Err(source.errors(files.faults.iter().cloned().chain(faults)))

@@ -1,6 +1,8 @@
 //! Who is calling: a root, and the agents that act for it (C3).
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+use crate::run::Run;
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Caller {
     /// The root: the human or workload that the chain starts from.
     pub subject: String,
@@ -9,6 +11,8 @@ pub struct Caller {
     pub chain: Vec<Agent>,
     /// The credential's own model limits. A model must be within each of them.
     pub model_scopes: Vec<Vec<String>>,
+    /// The piece of work to which the credential is limited.
+    pub run: Option<Run>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -126,6 +126,10 @@ impl PublicKey {
         self.id.as_deref().zip(key_id).is_none_or(|(own, named)| own == named)
     }
 
+    pub fn is_ed25519(&self) -> bool {
+        matches!(self.material, Material::Ed25519(_))
+    }
+
     /// Checks a JWS signature. An algorithm that does not belong to this key never verifies.
     pub fn verifies(&self, algorithm: Algorithm, message: &[u8], signature: &[u8]) -> bool {
         if self.only.is_some_and(|only| only != algorithm) {

@@ -8,7 +8,6 @@ pub mod credential;
 pub mod delegation;
 pub mod document;
 pub mod egress;
-pub mod exchange;
 pub mod feeds;
 pub mod json;
 pub mod jws;
@@ -22,6 +21,7 @@ mod refusal;
 pub mod reply;
 mod request;
 mod ruling;
+pub mod run;
 pub mod text;
 pub mod tool_deny;
 

@@ -2,25 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
-
-use crate::pattern::matches_model;
+use crate::pattern::{PatternSet, matches_model};
 
 /// The models that one list admits, with its aliases written out.
 #[derive(Clone, Debug, Default)]
-pub struct ModelSet {
-    exact: HashSet<String>,
-    patterns: Vec<String>,
-}
+pub struct ModelSet(PatternSet);
 
 impl ModelSet {
     pub fn new(entries: &[String], aliases: &BTreeMap<String, Vec<String>>) -> Self {
-        let (patterns, exact): (Vec<_>, Vec<_>) = entries
-            .iter()
-            .flat_map(|entry| expand(entry, aliases))
-            .map(str::to_owned)
-            .partition(|pattern| pattern.contains('*'));
-        Self { exact: exact.into_iter().collect(), patterns }
+        Self(entries.iter().flat_map(|entry| expand(entry, aliases)).map(str::to_owned).zip(0..).collect())
     }
 
     pub fn admits(&self, model: &str) -> bool {
@@ -34,8 +24,20 @@ impl ModelSet {
     }
 
     fn matches(&self, model: &str) -> bool {
-        self.exact.contains(model) || self.patterns.iter().any(|pattern| matches_model(pattern, model))
+        self.0.first_by(model, matches_model).is_some()
     }
+}
+
+/// As [`ModelSet::admits`], for a credential's short list, which is not worth indexing.
+pub(crate) fn is_listed(model: &str, entries: &[String], aliases: &BTreeMap<String, Vec<String>>) -> bool {
+    let mut patterns = entries.iter().flat_map(|entry| expand(entry, aliases));
+    patterns
+        .any(|pattern| std::iter::once(model).chain(model_in_arn(model)).any(|id| matches_model(pattern, id)))
+}
+
+/// Whether this is the ARN of a prompt that Bedrock keeps, with a model and tools of its own (T9).
+pub(crate) fn is_stored_prompt(model: &str) -> bool {
+    bedrock_resource(model).is_some_and(|(kind, _)| kind == "prompt")
 }
 
 /// An alias stands for itself and its patterns; any other entry is a pattern.
@@ -48,14 +50,18 @@ pub fn expand<'a>(
 
 /// The model id in a Bedrock ARN of a kind that shows one.
 fn model_in_arn(model: &str) -> Option<&str> {
+    let (kind, id) = bedrock_resource(model)?;
+    matches!(kind, "foundation-model" | "inference-profile").then_some(id)
+}
+
+fn bedrock_resource(model: &str) -> Option<(&str, &str)> {
     let mut fields = model.strip_prefix("arn:")?.splitn(5, ':');
     let (_partition, service, _region, _account) =
         (fields.next()?, fields.next()?, fields.next()?, fields.next()?);
     let (kind, id) = fields.next()?.split_once('/')?;
     let is_plain = !model.contains(|character: char| character == ',' || character.is_whitespace())
         && model.matches('/').count() == 1;
-    (service == "bedrock" && is_plain && matches!(kind, "foundation-model" | "inference-profile"))
-        .then_some(id)
+    (service == "bedrock" && is_plain).then_some((kind, id))
 }
 
 /// The `model:` items of an OAuth scope, if it has any (C3).

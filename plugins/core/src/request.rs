@@ -18,6 +18,11 @@ impl<'a> Head<'a> {
         values(self.headers, name)
     }
 
+    /// Whether what follows the head is a stream of its own, and not a body.
+    pub fn is_tunnel(&self) -> bool {
+        self.method == "CONNECT" || self.values("upgrade").next().is_some()
+    }
+
     pub fn path(&self) -> &'a str {
         self.target.split_once('?').map_or(self.target, |(path, _)| path)
     }

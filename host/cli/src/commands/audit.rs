@@ -1,8 +1,155 @@
-use crate::options::Exit;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
 
+use miette::{IntoDiagnostic, Result};
+use remit_authority::audit::{self, Entry, Filter, Head, Verdict};
+use remit_authority::{Error, state};
+use remit_core::keys::PublicKey;
+
+use crate::input::{self, Lines};
+use crate::operator::{Operator, table, time};
+use crate::options::{Exit, Output};
+
+const MAX_ENTRY_BYTES: usize = 16 << 20;
+
+/// Read, verify and export the audit trail
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  remit audit list --event agent.token --actor reviewer")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    operator: Operator,
+    #[command(flatten)]
+    output: Output,
+}
 
-pub fn run(_: Args) -> miette::Result<Exit> {
-    miette::bail!("`audit` is not built yet")
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Show the latest entries
+    #[command(
+        after_help = "Example:\n  remit audit list --subject alice@acme.example --since 2027-01-01T00:00:00Z"
+    )]
+    List {
+        /// An event's name, or its first parts
+        #[arg(long)]
+        event: Option<String>,
+        /// The root, or an agent's owner
+        #[arg(long)]
+        subject: Option<String>,
+        /// An agent anywhere in the chain
+        #[arg(long)]
+        actor: Option<String>,
+        /// A time in RFC 3339
+        #[arg(long, value_name = "TIME")]
+        since: Option<jiff::Timestamp>,
+        /// The most entries to show
+        #[arg(long, default_value = "1000")]
+        limit: usize,
+    },
+    /// Check that no entry was changed, removed or reordered. Exits 1 and names the first that was
+    #[command(after_help = "Example:\n  remit audit verify trail.jsonl --pubkey signing.pub.pem")]
+    Verify {
+        /// An export [default: the database]
+        file: Option<PathBuf>,
+        /// The authority's public key, or several [default: the one in the state folder]
+        #[arg(long, value_name = "FILE")]
+        pubkey: Option<PathBuf>,
+        /// A head that was printed earlier, to show that no tail has been cut off since
+        #[arg(long, value_name = "SEQ:HASH")]
+        head: Option<Head>,
+    },
+    /// Print every entry as JSON Lines, and the head to standard error
+    #[command(after_help = "Example:\n  remit audit export > trail.jsonl")]
+    Export,
+}
+
+pub fn run(Args { command, operator, output }: Args) -> Result<Exit> {
+    match command {
+        Command::List { event, subject, actor, since, limit } => {
+            let filter = Filter { event, subject, actor, since: since.map(|time| time.as_second()) };
+            let entries = operator.read(|ledger| ledger.audit_entries(&filter, limit))?;
+            if entries.len() == limit {
+                eprintln!("note: these are the latest {limit}; --limit shows more");
+            }
+            output.show(&entries, || {
+                table(["seq", "time", "event", "by", "subject", "actor", "reason"], entries.iter().map(row))
+            })
+        }
+        Command::Verify { file, pubkey, head } => {
+            let pubkey = pubkey.unwrap_or_else(|| operator.state.path.join(state::PUBLIC_KEY));
+            let pem = input::read(&pubkey, 1 << 20)?;
+            let keys = PublicKey::from_pem(&String::from_utf8_lossy(&pem))
+                .map_err(|error| input::unreadable(&pubkey, error))?;
+            let verdict = match file {
+                Some(file) => verify_export(&file, &keys, head.as_ref())?,
+                None => verify_store(&operator, &keys, head.as_ref())?,
+            };
+            output.print(&verdict, || match (verdict.first_bad_entry, verdict.problem) {
+                (Some(seq), Some(problem)) => format!("Entry {seq} {problem}."),
+                _ => format!(
+                    "All {} entries verify. Head: {}",
+                    verdict.entries,
+                    verdict.head.as_deref().unwrap_or("none")
+                ),
+            })?;
+            Ok(Exit::passed(verdict.valid))
+        }
+        Command::Export => {
+            let head = operator.read(|ledger| ledger.with_audit_trail(export))??;
+            head.iter().for_each(|head| eprintln!("head: {head}"));
+            Ok(Exit::Fine)
+        }
+    }
+}
+
+fn row(entry: &Entry) -> [String; 7] {
+    let Entry { seq, event, by, subject, actor, detail, .. } = entry.clone();
+    [
+        seq.to_string(),
+        time(entry.time),
+        event,
+        by,
+        subject,
+        actor,
+        detail["reason"].as_str().unwrap_or_default().into(),
+    ]
+}
+
+fn verify_store(operator: &Operator, keys: &[PublicKey], head: Option<&Head>) -> Result<Verdict> {
+    operator.read(|ledger| {
+        audit::verify(keys, head, |walk| {
+            let progress = input::progress_bar(Some(ledger.audit_length()?));
+            ledger.with_audit_trail(|entries| walk(&mut progress.wrap_iter(entries)))
+        })
+    })
+}
+
+fn verify_export(file: &Path, keys: &[PublicKey], head: Option<&Head>) -> Result<Verdict> {
+    // A fault is placed by a second reading, which a pipe would answer with an empty and valid trail.
+    if !file.is_file() {
+        return Err(input::unreadable(file, "it is not a plain file"));
+    }
+    let unreadable = |cause: &dyn std::fmt::Display| Error::Invalid(cause.to_string());
+    let verdict = audit::verify(keys, head, |walk| {
+        let mut lines = Lines::open(file, MAX_ENTRY_BYTES).map_err(|error| unreadable(&error))?;
+        Ok(walk(&mut std::iter::from_fn(|| {
+            let line = lines.next().transpose()?.ok().and_then(std::result::Result::ok);
+            let entry =
+                line.and_then(|line| serde_json::from_value(remit_core::json::parse_strict(line).ok()?).ok());
+            Some(entry.ok_or_else(|| unreadable(&"not an entry")))
+        })))
+    });
+    verdict.into_diagnostic()
+}
+
+fn export(entries: &mut dyn Iterator<Item = remit_authority::Result<Entry>>) -> Result<Option<Head>> {
+    let (mut out, mut head) = (BufWriter::new(std::io::stdout().lock()), None);
+    for entry in entries {
+        let entry = entry.into_diagnostic()?;
+        serde_json::to_writer(&mut out, &entry).into_diagnostic()?;
+        out.write_all(b"\n").into_diagnostic()?;
+        head = Some(Head::of(&entry));
+    }
+    out.flush().into_diagnostic().map(|()| head)
 }

@@ -1,63 +1,62 @@
 //! One module a command. Each has its `Args`, whose comment is the command's help, and a `run`.
 
+use crate::options::Exit;
+
+macro_rules! commands {
+    ($($name:ident $module:ident,)*) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($name(Box<$module::Args>),)*
+        }
+
+        impl Command {
+            pub fn run(self) -> miette::Result<Exit> {
+                match self {
+                    $(Self::$name(args) => $module::run(*args),)*
+                }
+            }
+        }
+    };
+}
+
 mod agent;
 mod audit;
+mod backup;
 mod build;
 mod card;
 mod check;
 mod client;
+mod completions;
 mod conformance;
 mod init;
 mod key;
 mod report;
 mod revocations;
 mod revoke;
+mod run;
 mod serve;
 mod test;
 mod token;
 mod validate;
 
-use crate::options::Exit;
-
-#[derive(clap::Subcommand)]
-pub enum Command {
-    Init(init::Args),
-    Validate(validate::Args),
-    Build(build::Args),
-    Check(check::Args),
-    Test(test::Args),
-    Conformance(conformance::Args),
-    Report(report::Args),
-    Card(card::Args),
-    Token(token::Args),
-    Serve(serve::Args),
-    Agent(agent::Args),
-    Client(client::Args),
-    Revoke(revoke::Args),
-    Revocations(revocations::Args),
-    Audit(audit::Args),
-    Key(key::Args),
-}
-
-impl Command {
-    pub fn run(self) -> miette::Result<Exit> {
-        match self {
-            Self::Init(args) => init::run(args),
-            Self::Validate(args) => validate::run(args),
-            Self::Build(args) => build::run(args),
-            Self::Check(args) => check::run(args),
-            Self::Test(args) => test::run(args),
-            Self::Conformance(args) => conformance::run(args),
-            Self::Report(args) => report::run(args),
-            Self::Card(args) => card::run(args),
-            Self::Token(args) => token::run(args),
-            Self::Serve(args) => serve::run(args),
-            Self::Agent(args) => agent::run(args),
-            Self::Client(args) => client::run(args),
-            Self::Revoke(args) => revoke::run(args),
-            Self::Revocations(args) => revocations::run(args),
-            Self::Audit(args) => audit::run(args),
-            Self::Key(args) => key::run(args),
-        }
-    }
+commands! {
+    Init init,
+    Validate validate,
+    Build build,
+    Check check,
+    Test test,
+    Conformance conformance,
+    Report report,
+    Card card,
+    Token token,
+    Serve serve,
+    Agent agent,
+    Client client,
+    Revoke revoke,
+    Revocations revocations,
+    Run run,
+    Audit audit,
+    Key key,
+    Backup backup,
+    Completions completions,
 }

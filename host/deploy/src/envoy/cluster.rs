@@ -17,7 +17,9 @@ const MAX_IN_FLIGHT: u32 = 100_000;
 pub fn callout_name(feed: Feed, url: &str) -> String {
     match feed {
         Feed::Directory => "remit_authority".into(),
-        Feed::KeySet(_) | Feed::Revocations(_) => format!("remit_feed_{}", hex::encode(&Sha256::digest(url)[..6])),
+        Feed::KeySet(_) | Feed::Revocations(_) => {
+            format!("remit_feed_{}", hex::encode(&Sha256::digest(url)[..6]))
+        }
     }
 }
 
@@ -56,7 +58,8 @@ fn tls(origin: &Origin, roots: &Value) -> Value {
     let address = origin.address();
     let name = address.trim_end_matches('.');
     let mut context = json!({"common_tls_context": {
-        "tls_params": {"tls_minimum_protocol_version": "TLSv1_2", "tls_maximum_protocol_version": "TLSv1_3"},
+        // Envoy's own choice stops at TLS 1.2 and P-256, and so turns away servers with a P-384 certificate.
+        "tls_params": {"tls_maximum_protocol_version": "TLSv1_3", "ecdh_curves": ["X25519", "P-256", "P-384"]},
         "validation_context": {
             "trusted_ca": roots,
             "match_typed_subject_alt_names": [
@@ -67,5 +70,9 @@ fn tls(origin: &Origin, roots: &Value) -> Value {
     if is_name {
         context["sni"] = name.into();
     }
-    extension("envoy.transport_sockets.tls", "extensions.transport_sockets.tls.v3.UpstreamTlsContext", context)
+    extension(
+        "envoy.transport_sockets.tls",
+        "extensions.transport_sockets.tls.v3.UpstreamTlsContext",
+        context,
+    )
 }

@@ -3,7 +3,7 @@
 //! The filter lets headers go on while it holds the body. The buffer stops them there, so that a refused
 //! request sends nothing upstream, and it lifts the connection's limit on a held body.
 
-use remit_core::{Config, Document};
+use remit_core::{Config, Document, Traffic};
 use serde_json::{Value, json};
 
 use super::{extension, typed};
@@ -16,7 +16,7 @@ pub const WASM_TYPE: &str = "extensions.filters.http.wasm.v3.Wasm";
 pub const CONNECTION_BUFFER_BYTES: u32 = 4 << 20;
 
 pub fn remit(config: &Config, module: &str) -> Value {
-    let plugin = json!({
+    let mut plugin = json!({
         "name": REMIT,
         "failure_policy": "FAIL_RELOAD",
         "vm_config": {
@@ -30,6 +30,10 @@ pub fn remit(config: &Config, module: &str) -> Value {
             "value": json!(config).to_string(),
         },
     });
+    if config.traffic == Traffic::Egress {
+        // A card's reply waits, headers and all, until the card is known to match its pin.
+        plugin["allow_on_headers_stop_iteration"] = true.into();
+    }
     extension(REMIT, WASM_TYPE, json!({"config": plugin}))
 }
 

@@ -42,7 +42,8 @@ pub fn gateway(envoy: &Envoy, filter: Value, (field, routes): (&str, Value)) -> 
 }
 
 pub fn metrics(address: SocketAddr) -> Value {
-    let routes = ["/stats/prometheus", "/ready"].map(|path| json!({"match": {"path": path}, "route": {"cluster": ADMIN_CLUSTER}}));
+    let routes = ["/stats/prometheus", "/ready"]
+        .map(|path| json!({"match": {"path": path}, "route": {"cluster": ADMIN_CLUSTER}}));
     let manager = json!({
         "stat_prefix": "remit_metrics",
         "route_config": {"virtual_hosts": [{"name": "metrics", "domains": ["*"], "routes": routes}]},

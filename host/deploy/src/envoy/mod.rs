@@ -1,6 +1,6 @@
 //! Plain Envoy: one self-contained configuration, and one that follows rebuilt files through xDS.
 
-pub(crate) mod cluster;
+pub mod cluster;
 pub(crate) mod filters;
 mod listener;
 mod routes;
@@ -92,7 +92,9 @@ impl Options {
         ports.extend(self.metrics.map(|metrics| metrics.port()));
         ports.sort_unstable();
         if let Some([port, _]) = ports.windows(2).find(|pair| pair[0] == pair[1] && pair[0] != 0) {
-            return Err(Error::Unfit(format!("--listen, --admin-port and --metrics cannot share port {port}")));
+            return Err(Error::Unfit(format!(
+                "--listen, --admin-port and --metrics cannot share port {port}"
+            )));
         }
         if self.folder.to_str().is_none() || !self.folder.has_root() {
             return Err(Error::Unfit(format!("{} is not an absolute path in UTF-8", self.folder.display())));
@@ -112,12 +114,16 @@ impl Envoy {
         };
         let routes::Routing { routes, mut clusters } = match config.traffic {
             Traffic::Egress => routes::to_remotes(&config.policy, &roots)?,
-            Traffic::Model | Traffic::Mcp => routes::to_upstream(&config.policy, &options.upstream, key.as_ref(), &roots),
+            Traffic::Model | Traffic::Mcp => {
+                routes::to_upstream(&config.policy, &options.upstream, key.as_ref(), &roots)
+            }
         };
         for (url, callout) in &config.callouts {
             clusters.push(cluster::http(&callout.target, &Origin::of(url)?, &roots));
         }
-        clusters.extend(options.otlp.iter().map(|otlp| cluster::http(telemetry::COLLECTOR, &otlp.origin, &roots)));
+        clusters.extend(
+            options.otlp.iter().map(|otlp| cluster::http(telemetry::COLLECTOR, &otlp.origin, &roots)),
+        );
         let filter = filters::remit(&config, &options.path(MODULE_FILE));
         Ok(Self { config, filter, routes, clusters, key, options: options.clone() })
     }
@@ -143,9 +149,7 @@ impl Envoy {
     }
 
     pub fn files(&self) -> Result<Files, Error> {
-        let resources = |kind, items: &[Value]| {
-            json!({"resources": items.iter().map(|item| typed(kind, item.clone())).collect::<Vec<_>>()})
-        };
+        let resources = |kind, items: &[Value]| json!({"resources": items.iter().map(|item| typed(kind, item.clone())).collect::<Vec<_>>()});
         let mut files = Files::new(&self.config);
         if let Roots::Pem(pem) = &self.options.roots {
             files.add(CA_FILE, pem.clone().into_bytes());
@@ -154,8 +158,14 @@ impl Envoy {
         files.add_yaml(XDS_FILE, &[self.xds_bootstrap()])?;
         // What a new policy lets through must have its cluster and route by then.
         files.add_json(CLUSTERS_FILE, &resources(cluster::TYPE, &self.clusters));
-        files.add_json(ROUTES_FILE, &resources("config.route.v3.RouteConfiguration", std::slice::from_ref(&self.routes)));
-        files.add_json(FILTER_FILE, &resources("config.core.v3.TypedExtensionConfig", std::slice::from_ref(&self.filter)));
+        files.add_json(
+            ROUTES_FILE,
+            &resources("config.route.v3.RouteConfiguration", std::slice::from_ref(&self.routes)),
+        );
+        files.add_json(
+            FILTER_FILE,
+            &resources("config.core.v3.TypedExtensionConfig", std::slice::from_ref(&self.filter)),
+        );
         Ok(files)
     }
 

@@ -20,7 +20,12 @@ pub struct Routing {
     pub clusters: Vec<Value>,
 }
 
-pub fn to_upstream(document: &Document, upstream: &Upstream, key: Option<&ProviderKey>, roots: &Value) -> Routing {
+pub fn to_upstream(
+    document: &Document,
+    upstream: &Upstream,
+    key: Option<&ProviderKey>,
+    roots: &Value,
+) -> Routing {
     let keyless = forward(UPSTREAM_CLUSTER, &upstream.origin, &upstream.path);
     let keyed = key.into_iter().flat_map(|key| keyless.clone().map(|route| with_key(route, key)));
     let mut routes: Vec<_> = keyed.chain(keyless.clone()).collect();
@@ -125,7 +130,8 @@ fn tunnel(cluster: &str) -> Value {
 
 /// Answers whatever is left. The filter comes first, so this is seen only when it had no objection.
 fn dead_end(status: u16, message: &str) -> [Value; 3] {
-    let answer = |status, message| json!({"status": status, "body": {"inline_string": format!("{message}\n")}});
+    let answer =
+        |status, message| json!({"status": status, "body": {"inline_string": format!("{message}\n")}});
     let plain = json!({"match": {"prefix": "/"}, "direct_response": answer(status, message)});
     let connect = json!({
         "match": {"connect_matcher": {}},

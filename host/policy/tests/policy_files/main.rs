@@ -2,4 +2,8 @@
 
 mod common;
 mod faults;
+mod loosenings;
+mod published;
 mod saved_forms;
+mod soundness;
+mod warnings;

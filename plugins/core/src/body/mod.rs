@@ -1,1 +1,84 @@
-//! Finds the models and tools that a request names (T5-T9).
+//! Finds the models and tools in a request body, in one pass and without building a tree (T5-T7).
+//!
+//! `locations` says where providers put them, `walk` follows those tables, and `cursor` checks and
+//! skips everything else.
+
+mod cursor;
+mod declaration;
+mod edits;
+mod encoding;
+mod fold;
+pub(crate) mod locations;
+mod place;
+mod shape;
+mod state;
+mod strings;
+mod walk;
+
+pub(crate) use self::cursor::{Cursor, Flaw, Unreadable};
+pub(crate) use self::edits::Edits;
+pub use self::encoding::{DecodeError, Encoding};
+pub(crate) use self::fold::{fold_case, fold_key, same_key};
+pub(crate) use self::place::places;
+pub(crate) use self::shape::Shape;
+pub(crate) use self::walk::read;
+
+/// A tool as a request declares it or switches it on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Tool<'a> {
+    Function {
+        name: &'a str,
+        namespace: Option<&'a str>,
+    },
+    /// By its type or key.
+    Hosted(&'a str),
+    /// A hosted tool that comes with a model, a setting or another tool.
+    Implied(&'a str),
+    /// The `name` of a hosted tool. A server that does not know the type may take it for a function.
+    Alias(&'a str),
+    /// A function or hosted tool that is declared elsewhere.
+    Reference(&'a str),
+    /// A remote MCP server. `host` may also be the id of a connector or tunnel.
+    Server {
+        label: &'a str,
+        host: Option<&'a str>,
+    },
+    /// A remote MCP server that is declared elsewhere, by its label.
+    ServerReference(&'a str),
+}
+
+impl<'a> Tool<'a> {
+    /// What the rest of the request calls it.
+    pub fn name(self) -> &'a str {
+        match self {
+            Self::Function { name, .. }
+            | Self::Hosted(name)
+            | Self::Implied(name)
+            | Self::Alias(name)
+            | Self::Reference(name)
+            | Self::Server { label: name, .. }
+            | Self::ServerReference(name) => name,
+        }
+    }
+
+    /// What a message or a log calls it.
+    pub fn shown(self) -> String {
+        let prefix = if matches!(self, Self::Server { .. } | Self::ServerReference(_)) { "mcp:" } else { "" };
+        [prefix, self.name()].concat()
+    }
+}
+
+/// Is told what the reader finds. `at` is the offset in the body.
+pub(crate) trait Sink {
+    fn model(&mut self, model: &str, at: usize);
+    /// Returns whether to cut the declaration out.
+    fn tool(&mut self, tool: Tool, at: usize) -> bool;
+    /// A pointer to server-side state.
+    fn stored(&mut self, id: &str, at: usize);
+    /// The server would choose a model.
+    fn unnamed_model(&mut self) {}
+    /// A word in a `tool_choice`, which may be a tool's name.
+    fn choice(&mut self, _word: &str) {}
+    /// The request would not be valid without what was cut.
+    fn broken_by_cuts(&mut self) {}
+}

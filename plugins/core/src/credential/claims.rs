@@ -1,5 +1,6 @@
 //! Turns a signed token's claims into a caller (C2-C4).
 
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Credential, invalid};
@@ -7,6 +8,7 @@ use crate::caller::is_agent_name;
 use crate::document::Issuer;
 use crate::jws::Jws;
 use crate::policy::Trust;
+use crate::run::{GRANT_TYPE, Grant, RUN_CLAIM, Run};
 use crate::text::quoted;
 use crate::{Agent, Caller, Refusal, pattern};
 
@@ -29,6 +31,10 @@ pub fn read(jws: &Jws, trust: &Trust) -> Result<Credential, Refusal> {
     ancestors
         .extend(claims.optional("parent_jti", Value::as_str)?.filter(|id| !id.is_empty()).map(str::to_owned));
 
+    let run = run(claims)?;
+    let grants = run.iter().flat_map(|run| &run.grants);
+    let expires_at = grants.map(|grant| grant.expires_at).fold(claims.required("exp", time)?, i64::min);
+
     Ok(Credential {
         issuer: trust.rules.issuer.clone(),
         caller: Caller {
@@ -36,11 +42,12 @@ pub fn read(jws: &Jws, trust: &Trust) -> Result<Credential, Refusal> {
             groups: groups(claims, &trust.rules)?,
             chain,
             model_scopes: model_scopes(claims)?,
+            run,
         },
         id: id.map(str::to_owned),
         ancestors,
         issued_at: claims.required("iat", time)?,
-        expires_at: claims.required("exp", time)?,
+        expires_at,
         not_before: claims.optional("nbf", time)?,
         auth_time: claims.optional("auth_time", time)?,
     })
@@ -127,6 +134,22 @@ fn model_scopes(claims: Claims) -> Result<Vec<Vec<String>>, Refusal> {
     let mut scopes: Vec<_> = claims.optional("models", texts)?.into_iter().chain(in_scope).collect();
     scopes.dedup();
     Ok(scopes)
+}
+
+/// Details of other types are for other services, as RFC 9396 has it.
+fn run(claims: Claims) -> Result<Option<Run>, Refusal> {
+    let grants = claims.optional("authorization_details", |details| {
+        let ours = details
+            .as_array()?
+            .iter()
+            .filter(|detail| detail.get("type").is_some_and(|kind| kind == GRANT_TYPE));
+        ours.map(|detail| Grant::deserialize(detail).ok()).collect::<Option<Vec<_>>>()
+    })?;
+    match (claims.optional(RUN_CLAIM, |run| Run::deserialize(run).ok())?, grants.unwrap_or_default()) {
+        (Some(run), grants) => Ok(Some(Run { grants, ..run })),
+        (None, grants) if grants.is_empty() => Ok(None),
+        (None, _) => Err(invalid(format!("it has grants but no `{RUN_CLAIM}`"))),
+    }
 }
 
 #[derive(Clone, Copy)]

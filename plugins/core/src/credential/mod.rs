@@ -14,8 +14,7 @@ use crate::{Caller, Policy, Reason, Refusal};
 pub const CLOCK_SKEW_SECONDS: i64 = 60;
 
 /// The claims of a token that a trusted issuer signed. It may have expired or been revoked since.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Credential {
     pub issuer: String,
     pub caller: Caller,

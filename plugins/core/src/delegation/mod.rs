@@ -36,6 +36,8 @@ pub struct Admission {
 pub struct Standing {
     pub credential: Credential,
     pub placement: Placement,
+    /// `planner>reviewer`, fit for a log.
+    pub chain_text: String,
     chain_refusal: Option<Refusal>,
     stamps: Arc<[(String, String)]>,
 }
@@ -88,8 +90,8 @@ fn admit(
     check_header_text(head)
 }
 
-/// Whether a trailer must be dropped: those that only the gateway may send, and any carrier.
-pub fn is_reserved_trailer(policy: &Policy, name: &str) -> bool {
+/// Whether only the gateway may send this field, or it may hold a credential. No such trailer goes on.
+pub fn is_reserved_or_carrier(policy: &Policy, name: &str) -> bool {
     upstream::is_reserved_header(policy, name) || carrier::is_carrier(name)
 }
 
@@ -110,8 +112,16 @@ impl Standing {
         let lifetime = credential.expires_at.saturating_sub(credential.issued_at);
         let chain_refusal = check_chain(policy, caller, &placement)
             .and_then(|()| if caller.chain.is_empty() { Ok(()) } else { check_lifetime(policy, lifetime) })
+            .and_then(|()| caller.run.as_ref().map_or(Ok(()), |run| run.check_version(policy)))
             .err();
-        Self { stamps: upstream::stamps(policy, caller, &placement), credential, placement, chain_refusal }
+        let chain_text = crate::text::clipped(&caller.chain_text());
+        Self {
+            stamps: upstream::stamps(policy, caller, &placement),
+            chain_text,
+            credential,
+            placement,
+            chain_refusal,
+        }
     }
 }
 

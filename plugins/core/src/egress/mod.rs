@@ -1,14 +1,16 @@
 //! The egress check: whether a caller may reach a remote agent (E1-E4). It follows the delegation check.
 
 mod remotes;
+mod served;
 mod target;
 
 pub(crate) use self::remotes::Remotes;
+pub use self::served::{CARD_REQUEST_HEADERS, CardReply, check_card_reply};
 pub use self::target::Target;
 use crate::document::Remote;
 use crate::policy::Placement;
 use crate::text::quoted;
-use crate::{Head, Policy, Reason, Refusal};
+use crate::{Caller, Head, Policy, Reason, Refusal};
 
 pub const SKILL_HEADER: &str = "x-remit-skill";
 
@@ -79,7 +81,12 @@ impl Call {
     }
 }
 
-pub fn check<'a>(policy: &'a Policy, placement: &Placement, call: &Call) -> Result<Passage<'a>, Refusal> {
+pub fn check<'a>(
+    policy: &'a Policy,
+    caller: &Caller,
+    placement: &Placement,
+    call: &Call,
+) -> Result<Passage<'a>, Refusal> {
     let passage = resolve(policy, call)?;
     let Passage { index, remote, .. } = passage;
     let name = || quoted(&remote.name);
@@ -95,6 +102,7 @@ pub fn check<'a>(policy: &'a Policy, placement: &Placement, call: &Call) -> Resu
         ));
     }
     check_audience(policy, placement, index, remote)?;
+    caller.run.as_ref().map_or(Ok(()), |run| run.check_remote(&remote.name))?;
     let needs_skill = !(remote.skills.is_empty() || passage.fetches_card && call.kind != Kind::Send);
     if needs_skill && !call.skill.as_ref().is_some_and(|skill| remote.skills.contains(skill)) {
         let message = format!(
@@ -107,6 +115,14 @@ pub fn check<'a>(policy: &'a Policy, placement: &Placement, call: &Call) -> Resu
     Ok(passage)
 }
 
+/// Whether the remote of that name is open to a root, as a run's grant for it needs.
+pub fn check_named(policy: &Policy, placement: &Placement, name: &str) -> Result<(), Refusal> {
+    match policy.document().agents.remote.iter().enumerate().find(|(_, remote)| remote.name == name) {
+        Some((index, remote)) => check_audience(policy, placement, index, remote),
+        None => Err(not_pinned(name)),
+    }
+}
+
 /// Finds the remote that a call would reach, whoever makes it.
 pub fn resolve<'a>(policy: &'a Policy, call: &Call) -> Result<Passage<'a>, Refusal> {
     let target = call.target.as_ref().map_err(|cause| {
@@ -116,13 +132,16 @@ pub fn resolve<'a>(policy: &'a Policy, call: &Call) -> Result<Passage<'a>, Refus
             format!("The target cannot be checked: {cause}. Send a plain URL."),
         )
     })?;
-    find(policy, target, call.kind).ok_or_else(|| {
-        let shown = quoted(&format!("{}/{}", target.authority, target.segments.join("/")));
-        let message = format!(
-            "{shown} is not a pinned remote agent. Ask the policy's owner to add it to `agents.remote`."
-        );
-        Refusal::new(Reason::RemoteNotPinned, "agents.remote", message)
-    })
+    find(policy, target, call.kind)
+        .ok_or_else(|| not_pinned(&format!("{}/{}", target.authority, target.segments.join("/"))))
+}
+
+fn not_pinned(target: &str) -> Refusal {
+    let message = format!(
+        "{} is not a pinned remote agent. Ask the policy's owner to add it to `agents.remote`.",
+        quoted(target)
+    );
+    Refusal::new(Reason::RemoteNotPinned, "agents.remote", message)
 }
 
 fn find<'a>(policy: &'a Policy, target: &Target, kind: Kind) -> Option<Passage<'a>> {

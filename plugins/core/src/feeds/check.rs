@@ -24,6 +24,7 @@ impl Feeds {
             check_root(directory, &credential.caller)?;
             check_revocations(directory, Feed::Directory, credential)?;
             check_identities(directory, &credential.caller)?;
+            check_run(directory, &credential.caller)?;
         }
         match trust.and_then(|trust| Some((trust.index?, &trust.rules))) {
             Some((index, issuer)) if issuer.revocations_url.is_some() => {
@@ -36,6 +37,13 @@ impl Feeds {
                 .filter(|(feed, _)| matches!(feed, Feed::Revocations(_)))
                 .try_for_each(|(feed, held)| check_revocations(&held.content.directory, *feed, credential)),
         }
+    }
+
+    /// Refuses a chain with an agent that is switched off, or not registered.
+    pub fn check_agents(&self, caller: &Caller) -> Result<(), Refusal> {
+        let directory = self.held.get(&Feed::Directory).map(|held| &held.content.directory);
+        directory.map_or(Ok(()), |directory| check_identities(directory, caller))?;
+        self.check_registered(caller)
     }
 
     /// Refuses a chain with an agent that the registry lacks, or holds under another role.
@@ -132,6 +140,15 @@ fn check_identities(directory: &Directory, caller: &Caller) -> Result<(), Refusa
             Feed::Directory.rule(),
             format!("The agent {} is {state}.", quoted(&agent.name)),
         ));
+    }
+    Ok(())
+}
+
+fn check_run(directory: &Directory, caller: &Caller) -> Result<(), Refusal> {
+    let mut ids = caller.run.iter().flat_map(|run| run.ancestors.iter().chain([&run.id]));
+    if ids.any(|id| directory.ended_runs.contains(id)) {
+        let message = "This run has been completed or cancelled. Have a new one admitted.";
+        return Err(Refusal::new(Reason::RunEnded, "run", message));
     }
     Ok(())
 }

@@ -58,6 +58,16 @@ pub struct Revocations {
     pub subjects: HashMap<String, i64>,
 }
 
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Suspended => "suspended",
+            Self::Decommissioned => "decommissioned",
+        }
+    }
+}
+
 impl Revocations {
     /// What was revoked, as a sentence names it, if this credential is dead.
     pub fn cause(&self, credential: &Credential) -> Option<String> {

@@ -155,16 +155,6 @@ impl Feeds {
         Ok(())
     }
 
-    /// Takes a directory on trust, for the authority, which reads it from its own store.
-    pub fn set_directory(&mut self, directory: Directory, now: i64) -> Result<(), FeedError> {
-        let content = Arc::new(Content::of_directory(directory).map_err(FeedError::Unreadable)?);
-        self.hold(
-            Feed::Directory,
-            Held { time_ms: now.saturating_mul(1000), digest: String::new(), content },
-        );
-        Ok(())
-    }
-
     /// Changes whenever a key may have been withdrawn, so that cached tokens are verified again.
     pub(crate) fn key_generation(&self) -> u64 {
         self.key_generation
@@ -186,7 +176,9 @@ impl Content {
         let json = crate::without_bom(json);
         match feed {
             Feed::Directory => {
-                Self::of_directory(serde_json::from_slice(json).map_err(|error| error.to_string())?)
+                let directory: Directory = serde_json::from_slice(json).map_err(|error| error.to_string())?;
+                let keys = PublicKey::from_jwks(&directory.token_keys).map_err(|error| error.to_string())?;
+                Ok(Self { keys, directory })
             }
             Feed::KeySet(_) => {
                 let keys = PublicKey::from_jwks_bytes(json).map_err(|error| error.to_string())?;
@@ -198,11 +190,6 @@ impl Content {
                 Ok(Self { keys: Vec::new(), directory: Directory { revocations, ..Directory::default() } })
             }
         }
-    }
-
-    fn of_directory(directory: Directory) -> Result<Self, String> {
-        let keys = PublicKey::from_jwks(&directory.token_keys).map_err(|error| error.to_string())?;
-        Ok(Self { keys, directory })
     }
 }
 

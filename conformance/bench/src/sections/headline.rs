@@ -1,0 +1,167 @@
+//! Remit against its peers, on agent conversations.
+
+use std::time::Duration;
+
+use remit_conformance::rig::Issuer;
+
+use super::Options;
+use crate::contender::{Contender, Kind, Sample};
+use crate::figures::{self, Spread, number, quantile};
+use crate::page::Table;
+use crate::rounds::{self, Rounds};
+use crate::stage::{FILTER, SHORT_REPLY, Stage};
+use crate::workload::conversation::Api;
+use crate::workload::{self, shapes};
+use crate::{Result, chart, peers};
+
+const SIZES: [usize; 3] = [2_000, 200_000, 2_000_000];
+/// Body sizes, with a number of requests a second that every contender sustains.
+const FIXED_RATES: [(usize, u32); 2] = [(2_000, 400), (200_000, 60)];
+
+/// A column's title, and each contender's samples. The bare Envoy's come first, then Remit's.
+type Column = (String, Vec<Vec<Sample>>);
+
+pub fn cpu(options: &Options) -> Result<()> {
+    let plan = SIZES.map(|size| (figures::size(size), size, options.rounds(15, 300)));
+    let (kinds, columns) = play(options, &plan)?;
+    let added = |samples: &[Vec<Sample>], index: usize| rounds::added(&samples[index], &samples[0]);
+
+    let mut table = new_table("CPU µs a request", &columns);
+    table
+        .row("Bare Envoy, in all", columns.iter().map(|(_, samples)| rounds::total(&samples[0]).to_string()));
+    for (index, kind) in kinds.iter().enumerate().skip(1) {
+        let figures = columns.iter().map(|(_, samples)| added(samples, index).to_string());
+        table.row(&format!("Added by: {}", kind.title()), figures);
+    }
+    options.publish(&table, "cpu")?;
+
+    let mut table = new_table("Times more CPU added than by Remit", &columns);
+    for (index, kind) in
+        kinds.iter().enumerate().filter(|(_, kind)| matches!(kind, Kind::OwnFilters | Kind::Opa))
+    {
+        let ratios = columns.iter().map(|(_, samples)| added(samples, index).over(added(samples, 1)));
+        table.row(
+            kind.title(),
+            ratios.map(|ratio| ratio.map_or("lost in noise".into(), |ratio| ratio.to_string())),
+        );
+    }
+    options.publish(&table, "ratios")?;
+
+    let mut table = new_table("Most requests a second", &columns);
+    for (index, kind) in kinds.iter().enumerate() {
+        let rate = |(_, samples): &Column| Spread::of(samples[index].iter().map(|sample| sample.per_second));
+        table.row(kind.title(), columns.iter().map(|column| number(rate(column).median)));
+    }
+    options.publish(&table, "throughput")?;
+
+    let Some(page) = &options.page else { return Ok(()) };
+    let panel = |(title, samples): &Column| {
+        (
+            format!("{title} body"),
+            (1..kinds.len()).map(|index| (kinds[index], added(samples, index))).collect(),
+        )
+    };
+    Ok(std::fs::write(
+        page.with_extension("svg"),
+        chart::draw(&columns.iter().map(panel).collect::<Vec<_>>()),
+    )?)
+}
+
+pub fn latency(options: &Options) -> Result<()> {
+    let plan = FIXED_RATES.map(|(size, rate)| {
+        let rounds = Rounds { interval: Some(Duration::from_secs(1) / rate), ..options.rounds(8, 500) };
+        (format!("{} at {rate} a second", figures::size(size)), size, rounds)
+    });
+    let (kinds, columns) = play(options, &plan)?;
+    let percentiles = |samples: &[Sample]| {
+        let mut all: Vec<_> = samples.iter().flat_map(|sample| sample.latency_micros.clone()).collect();
+        [0.5, 0.99].map(|share| quantile(&mut all, share))
+    };
+
+    let mut table = new_table("Latency µs: median / 99th percentile", &columns);
+    for (index, kind) in kinds.iter().enumerate() {
+        let cell = |(_, samples): &Column| {
+            let (own, bare) = (percentiles(&samples[index]), percentiles(&samples[0]));
+            let shown = if index == 0 { own } else { [own[0] - bare[0], own[1] - bare[1]] };
+            shown.map(number).join(" / ")
+        };
+        let name =
+            if index == 0 { "Bare Envoy, in all".into() } else { format!("Added by: {}", kind.title()) };
+        table.row(&name, columns.iter().map(cell));
+    }
+    options.publish(&table, "latency")
+}
+
+fn play(options: &Options, plan: &[(String, usize, Rounds)]) -> Result<(Vec<Kind>, Vec<Column>)> {
+    let (stage, issuer) = (Stage::new(SHORT_REPLY)?, Issuer::new()?);
+    stage.build(&workload::policy(&issuer), "model")?;
+    let kinds = [&[Kind::Bare, Kind::Remit], &options.against[..]].concat();
+    let mut contenders: Vec<_> =
+        kinds.iter().map(|&kind| start(kind, options, &stage, &issuer)).collect::<Result<_>>()?;
+    contenders.iter().try_for_each(|contender| check_that_it_decides(contender, &issuer))?;
+
+    let mut columns = Vec::new();
+    for (title, size, rounds) in plan.iter().filter(|(title, ..)| options.wants(title)) {
+        eprintln!("{title}: {} rounds", rounds.count);
+        let load = workload::conversations(&workload::token(&issuer)?, *size);
+        columns.push((title.clone(), rounds.play(&mut contenders, &load)?));
+    }
+    contenders
+        .iter()
+        .filter(|contender| contender.kind == Kind::OwnFilters)
+        .try_for_each(check_that_it_read)?;
+    Ok((kinds, columns))
+}
+
+fn start<'a>(kind: Kind, options: &Options, stage: &'a Stage, issuer: &Issuer) -> Result<Contender<'a>> {
+    let module = if kind == Kind::Floor { Some(&*options.floor) } else { options.module.as_deref() };
+    let (mut launch, mut helper) = (stage.launch(module)?, None);
+    match kind {
+        Kind::Bare => drop(launch.replace_filter(FILTER, Vec::new())?),
+        Kind::Floor | Kind::Remit => {}
+        Kind::OwnFilters => peers::use_own_filters(&mut launch, issuer)?,
+        Kind::Opa => helper = Some(peers::use_opa(&mut launch, issuer, stage, &options.opa)?),
+    }
+    Contender::start(kind, launch, helper, &stage.sink)
+}
+
+/// Each must refuse exactly what it is set up to refuse.
+fn check_that_it_decides(contender: &Contender, issuer: &Issuer) -> Result<()> {
+    let (api, kind) = (Api::Anthropic, contender.kind);
+    let (good, forged) = (workload::token(issuer)?, workload::token(&Issuer::new()?)?);
+    let mut other_model = api.conversation(2_000, 0);
+    other_model["model"] = "claude-opus-4-1".into();
+    let reads_bodies = matches!(kind, Kind::Remit | Kind::Opa);
+
+    for (what, token, body, must_refuse) in [
+        (
+            "a forged token",
+            &forged,
+            api.conversation(2_000, 0).to_string().into(),
+            reads_bodies || kind == Kind::OwnFilters,
+        ),
+        ("a denied tool", &good, shapes::with_denied_tool(200_000, 0), reads_bodies),
+        ("another model", &good, other_model.to_string().into(), reads_bodies),
+    ] {
+        let response = contender.envoy.send(&workload::post(api.path(), body).bearer(token))?;
+        if !if must_refuse { (400..500).contains(&response.status) } else { response.status == 200 } {
+            return Err(format!("{} answered {what} with {response:?}", kind.title()).into());
+        }
+    }
+    Ok(())
+}
+
+/// `json_to_metadata` refuses nothing, so only its counter shows that it parsed every body.
+fn check_that_it_read(contender: &Contender) -> Result<()> {
+    let stats = contender.envoy.stats()?;
+    let count = |suffix| stats.iter().find(|(name, _)| name.ends_with(suffix)).map(|(_, count)| *count);
+    let (read, verified) = (count("json_to_metadata.rq.success"), count("jwt_authn.allowed"));
+    if read.is_some() && read == verified {
+        return Ok(());
+    }
+    Err(format!("json_to_metadata read {read:?} of {verified:?} bodies").into())
+}
+
+fn new_table(title: &str, columns: &[Column]) -> Table {
+    Table::new([title].into_iter().chain(columns.iter().map(|(title, _)| title.as_str())))
+}

@@ -1,0 +1,113 @@
+//! The sections of docs/performance.md, one a file.
+
+mod commands;
+mod headline;
+mod memory;
+mod rows;
+mod wide;
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use remit_conformance::rig::envoy_binary;
+
+use crate::contender::Kind;
+use crate::page::Table;
+use crate::rounds::Rounds;
+use crate::stage::output_of;
+use crate::{Result, counters};
+
+/// Measure what the filter and the commands cost
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  make bench ARGS=\"cpu --only '200 KB' --against floor --rounds 5\"")]
+pub struct Options {
+    /// The sections to run [default: all]
+    sections: Vec<Section>,
+    /// Run only the rows whose names hold this text
+    #[arg(long, value_name = "TEXT", conflicts_with = "page")]
+    only: Option<String>,
+    /// The contenders beside bare Envoy and Remit
+    #[arg(long, value_delimiter = ',', num_args = 0.., default_value = "floor,own-filters,opa", conflicts_with = "page")]
+    against: Vec<Kind>,
+    /// How many turns each contender takes [default: the section's own]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: Option<u16>,
+    /// Shrink every turn and count a hundredfold, to check that the benchmark works
+    #[arg(long, conflicts_with = "page")]
+    tiny: bool,
+    /// Measure this module instead of the one that `remit` embeds
+    #[arg(long, value_name = "FILE")]
+    module: Option<PathBuf>,
+    /// The module that only copies the body
+    #[arg(long, value_name = "FILE", default_value = "target/wasm32-unknown-unknown/wasm/remit_floor.wasm")]
+    floor: PathBuf,
+    /// The OPA binary
+    #[arg(long, value_name = "FILE", default_value = "opa")]
+    opa: PathBuf,
+    /// Write the figures between this page's markers, and the chart beside it
+    #[arg(long, value_name = "FILE")]
+    page: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Section {
+    /// CPU time for a request, and the most requests a second, for every contender
+    Cpu,
+    /// Latency at a fixed rate, for every contender
+    Latency,
+    /// Remit on other bodies, credentials and policies
+    Wide,
+    /// The VM's memory
+    Memory,
+    /// Whole-process times of commands
+    Commands,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    type Run = fn(&Options) -> Result<()>;
+    let all: [(Section, Run); 5] = [
+        (Section::Cpu, headline::cpu),
+        (Section::Latency, headline::latency),
+        (Section::Wide, wide::run),
+        (Section::Memory, memory::run),
+        (Section::Commands, commands::run),
+    ];
+    if options.page.is_some() {
+        options.publish(&machine(options)?, "machine")?;
+    }
+    (all.iter())
+        .filter(|(section, _)| options.sections.is_empty() || options.sections.contains(section))
+        .try_for_each(|(_, run)| run(options))
+}
+
+impl Options {
+    fn wants(&self, row: &str) -> bool {
+        self.only.as_ref().is_none_or(|text| row.to_lowercase().contains(&text.to_lowercase()))
+    }
+
+    fn rounds(&self, count: usize, turn_millis: usize) -> Rounds {
+        let turn = Duration::from_millis(self.scaled(turn_millis) as u64);
+        Rounds { count: self.rounds.map_or(count, usize::from), turn, interval: None }
+    }
+
+    fn scaled(&self, count: usize) -> usize {
+        if self.tiny { count.div_ceil(100) } else { count }
+    }
+
+    fn publish(&self, table: &Table, name: &str) -> Result<()> {
+        table.publish(self.page.as_deref(), name)
+    }
+}
+
+fn machine(options: &Options) -> Result<Table> {
+    let envoy = output_of(Command::new(envoy_binary()?).arg("--version"))?;
+    let opa = output_of(Command::new(&options.opa).arg("version"))?;
+    let processor = counters::field("/proc/cpuinfo", "model name").unwrap_or(std::env::consts::ARCH.into());
+    let mut table = Table::new(["Measured on", ""]);
+    table.row("Processor", [format!("{processor}, {} cores", std::thread::available_parallelism()?)]);
+    table.row("Envoy", envoy.split('/').nth(1).map(str::to_owned));
+    table.row("OPA", opa.split_whitespace().nth(1).map(str::to_owned));
+    table.row("Commands", [if cfg!(debug_assertions) { "debug build" } else { "release build" }.to_owned()]);
+    Ok(table)
+}

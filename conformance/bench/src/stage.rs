@@ -1,0 +1,70 @@
+//! A policy, built by `remit build` in a temporary folder, before a counting upstream.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use remit_conformance::rig::Launch;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::Result;
+use crate::sink::Sink;
+
+/// The name of Remit's filter in the generated configuration.
+pub const FILTER: &str = "remit";
+pub const SHORT_REPLY: &str = r#"{"type":"message","content":[{"type":"text","text":"Done."}]}"#;
+
+pub struct Stage {
+    pub sink: Sink,
+    folder: TempDir,
+}
+
+impl Stage {
+    /// The upstream will answer with `reply`.
+    pub fn new(reply: &str) -> Result<Self> {
+        Ok(Self { sink: Sink::start(reply)?, folder: tempfile::tempdir()? })
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.folder.path().join(file)
+    }
+
+    /// Builds `policy` into `dist`, for model or MCP traffic.
+    pub fn build(&self, policy: &Value, traffic: &str) -> Result<()> {
+        fs::write(self.path("remit.yaml"), policy.to_string())?;
+        let upstream = format!("http://{}", self.sink.address);
+        self.remit(&["build", "--out", "dist", "--traffic", traffic, "--upstream", &upstream]).map(drop)
+    }
+
+    /// The configuration in `dist`, with another module if one is given.
+    pub fn launch(&self, module: Option<&Path>) -> Result<Launch> {
+        let mut launch = Launch::new(&self.path("dist"))?;
+        if let Some(module) = module {
+            let file = module.canonicalize().map_err(|error| format!("{}: {error}", module.display()))?;
+            launch.plugin()?["vm_config"]["code"] = json!({"local": {"filename": file}});
+        }
+        Ok(launch)
+    }
+
+    pub fn command(&self, args: &[&str]) -> Result<Command> {
+        let mut command = Command::new(std::env::current_exe()?.with_file_name("remit"));
+        command.args(args).current_dir(&self.folder);
+        Ok(command)
+    }
+
+    pub fn remit(&self, args: &[&str]) -> Result<String> {
+        output_of(&mut self.command(args)?)
+    }
+}
+
+/// Runs a command that must succeed.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let output = command.output().map_err(|error| format!("{command:?}: {error}"))?;
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    if output.status.success() {
+        Ok(stdout.trim().into())
+    } else {
+        Err(format!("{command:?}:\n{stdout}{stderr}").into())
+    }
+}

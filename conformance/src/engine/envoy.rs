@@ -1,0 +1,94 @@
+//! One Envoy with a listener for each setup, as `remit build` writes it, but for where its clusters lead.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+
+use remit_deploy::envoy::{self, Options, cluster};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::Target;
+use super::stand_ins::{self, Polls, Provider};
+use crate::error::{Attempt, Result};
+use crate::judge::Observation;
+use crate::rig::{Envoy, Launch};
+use crate::suite::Suite;
+use crate::trial::{Script, Trial};
+
+const UPSTREAM: &str = "stand_in";
+
+pub struct Running {
+    /// `None` if no case can run on it.
+    envoy: Option<Envoy>,
+    /// By setup: its listener, or why it has none.
+    listeners: BTreeMap<usize, std::result::Result<SocketAddr, String>>,
+    provider: Provider,
+    polls: Polls,
+    _folder: TempDir,
+}
+
+pub fn start(suite: &Suite) -> Result<Running> {
+    let folder = tempfile::tempdir().to("create a folder")?;
+    let provider = Provider::start((Ipv4Addr::LOCALHOST, 0).into())?;
+    let (mut built, mut listeners) = (Vec::new(), BTreeMap::new());
+    for number in stand_ins::needed(suite) {
+        match envoy::Envoy::new(&stand_ins::gateway(suite, number), &Options::new(folder.path())) {
+            Ok(gateway) => built.push((number, gateway)),
+            Err(error) => _ = listeners.insert(number, Err(error.to_string())),
+        }
+    }
+    let polls = Polls::start(suite, built.iter().map(|(number, _)| *number))?;
+    let mut running = Running { envoy: None, listeners, provider, polls, _folder: folder };
+    let Some((_, first)) = built.first() else { return Ok(running) };
+    first.files().and_then(|files| files.write(running._folder.path())).to("write the module")?;
+
+    let mut config = first.bootstrap();
+    let mut clusters = vec![cluster::tcp(UPSTREAM, &running.provider.server.address().into())];
+    let mut all = Vec::new();
+    for (number, mut gateway) in built {
+        // A cluster of its own keeps a setup's polls apart from the others' in the data that they share.
+        let polled = format!("polls_{number}");
+        clusters.push(cluster::tcp(&polled, &running.polls.server.address().into()));
+        gateway.config.callouts.values_mut().for_each(|callout| callout.target.clone_from(&polled));
+        gateway.filter["typed_config"]["config"]["configuration"]["value"] =
+            json!(gateway.config).to_string().into();
+        redirect(&mut gateway.routes);
+        let mut listener = gateway.bootstrap()["static_resources"]["listeners"][0].take();
+        listener["name"] = number.to_string().into();
+        listener["filter_chains"][0]["filters"][0]["typed_config"]["access_log"] = json!([]);
+        all.push(listener);
+    }
+    config["static_resources"] = json!({"listeners": all, "clusters": clusters});
+    // No provider's key of the user's has any business here.
+    let envoy =
+        Launch::of_config(config, running._folder.path().into()).env("REMIT_UPSTREAM_KEY", "-").start()?;
+    running.polls.wait(envoy.process())?;
+    running.listeners.extend(
+        envoy.listeners()?.into_iter().filter_map(|(name, address)| Some((name.parse().ok()?, Ok(address)))),
+    );
+    Ok(Running { envoy: Some(envoy), ..running })
+}
+
+impl Target for Running {
+    fn obstacle(&self, trial: &Trial) -> Option<String> {
+        self.listeners[&trial.setup].clone().err()
+    }
+
+    fn started_at(&self) -> i64 {
+        self.polls.started_at
+    }
+
+    fn observe(&mut self, trial: &Trial, script: &Script) -> Result<Observation> {
+        let address = self.listeners[&trial.setup].clone().to("find the listener")?;
+        self.provider.observe(address, self.envoy.as_ref().map(Envoy::process), script)
+    }
+}
+
+fn redirect(routes: &mut Value) {
+    match routes {
+        Value::Array(items) => items.iter_mut().for_each(redirect),
+        Value::Object(fields) if fields.contains_key("cluster") => fields["cluster"] = UPSTREAM.into(),
+        Value::Object(fields) => fields.values_mut().for_each(redirect),
+        _ => {}
+    }
+}

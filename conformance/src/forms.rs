@@ -1,0 +1,111 @@
+//! The short ways to describe a request, which cases and `remit check` share.
+
+use std::collections::BTreeMap;
+
+use remit_core::Traffic;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::rig::Request;
+
+/// A model request, an MCP call or a message to a remote agent. Of these, the last that is given counts.
+#[derive(Clone, Debug, Default)]
+pub struct Form {
+    pub model: Option<String>,
+    /// Each a function's name, `hosted:TYPE` or `mcp:HOST`.
+    pub tools: Vec<String>,
+    pub call: Option<String>,
+    pub arguments: Option<Value>,
+    pub url: Option<String>,
+    pub skill: Option<String>,
+}
+
+/// One line of a file of requests. Other keys are ignored.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Recorded {
+    pub name: Option<String>,
+    method: Option<String>,
+    path: String,
+    #[serde(default)]
+    headers: BTreeMap<String, Values>,
+    /// The text that was sent, or JSON that stands for itself.
+    body: Option<Box<serde_json::value::RawValue>>,
+    pub subject: Option<String>,
+    #[serde(default)]
+    pub groups: Vec<String>,
+    #[serde(default)]
+    pub chain: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "a header's value is text, or a list of texts")]
+enum Values {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Form {
+    pub fn traffic(&self) -> Traffic {
+        match (&self.url, &self.call) {
+            (Some(_), _) => Traffic::Egress,
+            (_, Some(_)) => Traffic::Mcp,
+            _ => Traffic::Model,
+        }
+    }
+
+    pub fn request(&self, traffic: Traffic) -> Request {
+        let rpc = |method: &str, params: Value| json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        match (traffic, &self.call) {
+            (Traffic::Model, _) => Request::post("/v1/messages").json(&self.messages_body()),
+            (Traffic::Mcp, None) => Request::post("/mcp").json(&rpc("tools/list", json!({}))),
+            (Traffic::Mcp, Some(name)) => {
+                let arguments = self.arguments.clone().unwrap_or(json!({}));
+                Request::post("/mcp").json(&rpc("tools/call", json!({"name": name, "arguments": arguments})))
+            }
+            (Traffic::Egress, _) => {
+                // Not through a URL parser, which would tidy away what is being tried.
+                let url = self.url.as_deref().unwrap_or_default();
+                let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+                let (host, path) = rest.find('/').map_or((rest, "/"), |slash| rest.split_at(slash));
+                let request = Request::post(path).header("host", host).json(&rpc("SendMessage", json!({})));
+                self.skill
+                    .iter()
+                    .fold(request, |request, skill| request.header(remit_core::egress::SKILL_HEADER, skill))
+            }
+        }
+    }
+
+    fn messages_body(&self) -> Value {
+        let (mut tools, mut servers) = (Vec::new(), Vec::new());
+        for tool in &self.tools {
+            match tool.split_once(':') {
+                Some(("hosted", kind)) => tools.push(json!({"type": kind})),
+                Some(("mcp", host)) => {
+                    servers.push(json!({"type": "url", "name": host, "url": format!("https://{host}/mcp")}))
+                }
+                _ => tools.push(json!({"name": tool, "input_schema": {"type": "object"}})),
+            }
+        }
+        let messages = json!([{"role": "user", "content": "Hello."}]);
+        json!({"model": self.model, "max_tokens": 64, "messages": messages, "tools": tools, "mcp_servers": servers})
+    }
+}
+
+impl Recorded {
+    pub fn parse(line: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_slice(remit_core::without_bom(line))
+    }
+
+    pub fn request(&self) -> Request {
+        let json = self.body.as_ref().map_or("", |body| body.get());
+        let body = serde_json::from_str::<String>(json).unwrap_or_else(|_| json.into());
+        let mut request = Request::new(self.method.as_deref().unwrap_or("POST"), &self.path).body(body);
+        for (name, values) in &self.headers {
+            match values {
+                Values::One(value) => request.headers.push(name, value),
+                Values::Many(values) => values.iter().for_each(|value| request.headers.push(name, value)),
+            }
+        }
+        request
+    }
+}

@@ -1,0 +1,108 @@
+//! Checks a trail with the public key alone, in constant memory (U2).
+
+use std::fmt;
+use std::str::FromStr;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use remit_core::keys::{Algorithm, PublicKey};
+use serde::Serialize;
+
+use super::Entry;
+use crate::Result;
+
+/// A trail's last entry, written `SEQ:HASH`. Kept elsewhere, it shows later that no tail was cut off.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Head {
+    seq: i64,
+    hash: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Verdict {
+    pub valid: bool,
+    /// How many entries are intact, from the first on.
+    pub entries: i64,
+    pub head: Option<String>,
+    pub first_bad_entry: Option<i64>,
+    pub problem: Option<&'static str>,
+}
+
+type Entries<'a> = &'a mut dyn Iterator<Item = Result<Entry>>;
+
+/// `lend` is to call its argument with the trail, from the start.
+///
+/// The last signature vouches for all before it, so the others are checked only to place a fault.
+pub fn verify(
+    keys: &[PublicKey],
+    head: Option<&Head>,
+    mut lend: impl FnMut(&dyn Fn(Entries) -> Verdict) -> Result<Verdict>,
+) -> Result<Verdict> {
+    let quick = lend(&|entries| walk(entries, keys, head, false))?;
+    if quick.valid { Ok(quick) } else { lend(&|entries| walk(entries, keys, head, true)) }
+}
+
+fn walk(entries: Entries, keys: &[PublicKey], head: Option<&Head>, checks_every_signature: bool) -> Verdict {
+    const UNSIGNED: &str = "is not signed by this key";
+    let is_signed = |entry: &Entry| {
+        let signature = BASE64_URL_SAFE_NO_PAD.decode(&entry.signature).unwrap_or_default();
+        keys.iter().any(|key| key.verifies(Algorithm::EdDsa, entry.signed_text().as_bytes(), &signature))
+    };
+    let mut last = Entry::default();
+    for entry in entries {
+        let problem = match entry {
+            Err(_) => "cannot be read",
+            Ok(entry) if entry.seq != last.seq + 1 => "was removed, or is out of order",
+            Ok(entry) if entry.hash != entry.digest() => "was changed",
+            Ok(entry) if entry.previous != last.signature => "does not follow the entry before it",
+            Ok(entry) if checks_every_signature && !is_signed(&entry) => UNSIGNED,
+            Ok(entry) if head.is_some_and(|head| head.seq == entry.seq && head.hash != entry.hash) => {
+                "is not the one that the head names"
+            }
+            Ok(entry) => {
+                last = entry;
+                continue;
+            }
+        };
+        return Verdict::broken(last.seq + 1, problem);
+    }
+    if last.seq > 0 && !is_signed(&last) {
+        return Verdict::broken(last.seq, UNSIGNED);
+    }
+    if head.is_some_and(|head| head.seq > last.seq) {
+        return Verdict::broken(last.seq + 1, "was cut off, with all after it");
+    }
+    let head = (last.seq > 0).then(|| Head::of(&last).to_string());
+    Verdict { valid: true, entries: last.seq, head, ..Verdict::default() }
+}
+
+impl Verdict {
+    fn broken(seq: i64, problem: &'static str) -> Self {
+        Self { entries: seq - 1, first_bad_entry: Some(seq), problem: Some(problem), ..Self::default() }
+    }
+}
+
+impl Head {
+    pub fn of(entry: &Entry) -> Self {
+        Self { seq: entry.seq, hash: entry.hash.clone() }
+    }
+}
+
+impl fmt::Display for Head {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.seq, self.hash)
+    }
+}
+
+impl FromStr for Head {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        (text.trim().split_once(':'))
+            .and_then(|(seq, hash)| {
+                Some(Self { seq: seq.parse().ok().filter(|seq| *seq > 0)?, hash: hash.into() })
+            })
+            .ok_or("expected SEQ:HASH, as `remit audit export` and `remit audit verify` print it")
+    }
+}

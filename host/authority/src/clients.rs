@@ -1,0 +1,65 @@
+//! The secrets with which machines authenticate (X7). Only their digests are stored.
+
+use remit_core::caller::is_label;
+use remit_core::text::quoted;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::keys::random;
+use crate::store::json;
+use crate::{Error, Ledger, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    Directory,
+    Spend,
+    Revoke,
+    Scim,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Client {
+    pub name: String,
+    pub scopes: Vec<Scope>,
+    pub created_at: i64,
+}
+
+impl Ledger<'_> {
+    /// Returns the secret, which cannot be shown again.
+    pub fn add_client(&self, name: &str, scopes: &[Scope]) -> Result<String> {
+        if !is_label(name, 64) {
+            return Err(Error::Invalid("a client's name has up to 64 of `A-Z a-z 0-9 . _ : -`".into()));
+        }
+        let secret = format!("remit_{}", hex::encode(random::<32>()?));
+        let values =
+            params![name, remit_core::digest(secret.as_bytes()), json!(scopes).to_string(), self.now];
+        if self.execute("INSERT INTO clients VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING", values)? == 0 {
+            return Err(Error::Conflict(format!("there is already a client named {}", quoted(name))));
+        }
+        self.audit("client.added", "", "", json!({"name": name, "scopes": scopes}))?;
+        Ok(secret)
+    }
+
+    pub fn remove_client(&self, name: &str) -> Result<()> {
+        if self.execute("DELETE FROM clients WHERE name = ?1", [name])? == 0 {
+            return Err(Error::NotFound(format!("there is no client named {}", quoted(name))));
+        }
+        self.audit("client.removed", "", "", json!({"name": name}))
+    }
+
+    pub fn clients(&self) -> Result<Vec<Client>> {
+        self.rows("SELECT name, scopes, created_at FROM clients ORDER BY name", [], client)
+    }
+
+    pub(crate) fn client_with(&self, secret: &str) -> Result<Option<Client>> {
+        let digest = remit_core::digest(secret.as_bytes());
+        self.row("SELECT name, scopes, created_at FROM clients WHERE secret_digest = ?1", [digest], client)
+    }
+}
+
+fn client(row: &rusqlite::Row) -> rusqlite::Result<Client> {
+    Ok(Client { name: row.get(0)?, scopes: json(row, 1)?, created_at: row.get(2)? })
+}

@@ -1,0 +1,198 @@
+//! The decision service: the egress API (E6), and external authorisation for gateways without WebAssembly.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{Request, State};
+use axum::http::{StatusCode, request};
+use axum::response::Response;
+use remit_core::record::Verdict;
+use remit_core::reply::Reply;
+use remit_core::text::clipped;
+use remit_core::{Head, Header, Reason, Refusal, Traffic};
+use remit_runtime::{Body, Decision, Gate};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Shared;
+use super::access::Asker;
+use super::failure::{Failure, Outcome, json_body};
+use super::service::Service;
+use crate::Error;
+
+const PREFIX: &str = "/api/v1/decide/";
+const PARTIAL_BODY: &str = "x-envoy-auth-partial-body";
+const HEADERS_TO_REMOVE: &str = "x-envoy-auth-headers-to-remove";
+
+#[derive(Deserialize)]
+struct Question {
+    url: String,
+    skill: Option<String>,
+}
+
+pub async fn egress(asker: Asker, body: Bytes) -> Outcome<Json<Value>> {
+    asker.check_budget()?;
+    let Question { url, skill } = json_body(&body)?;
+    let (token, stated) = (asker.bearer.clone(), skill.as_deref().map(clipped));
+    // Its query and user may hold the remote agent's own secrets.
+    let shown = url::Url::parse(&url).ok().map(|url| {
+        clipped(&format!("{}{}", &url[url::Position::BeforeHost..url::Position::AfterPort], url.path()))
+    });
+    let (decision, digest) = with_gate(&asker.service, Traffic::Egress, move |gate| {
+        let decision = gate.decide_url(
+            token.as_bytes(),
+            &url,
+            skill.as_deref().filter(|skill| !skill.is_empty()),
+            crate::now(),
+        );
+        let remote = decision
+            .remote
+            .as_ref()
+            .and_then(|remote| gate.policy().document().agents.remote.get(remote.index as usize));
+        let digest = remote.and_then(|remote| remote.digest.clone().or(remote.content_digest.clone()));
+        (decision, digest)
+    })
+    .await?;
+
+    let Decision { verdict, refusal, caller, ring, remote, .. } = decision;
+    let (allow, reason) = (verdict != Verdict::Refuse, refusal.as_ref().map(|refusal| refusal.reason));
+    let unauthenticated = [
+        Reason::CredentialMissing,
+        Reason::CredentialInvalid,
+        Reason::CredentialExpired,
+        Reason::DirectoryUnavailable,
+    ];
+    if let Some(refusal) = refusal.clone().filter(|refusal| unauthenticated.contains(&refusal.reason)) {
+        asker.spend_on(&refusal, &[Reason::CredentialInvalid]);
+        return Err(refusal.into());
+    }
+    let (caller, agent, rule) = (
+        caller.unwrap_or_default(),
+        remote.map(|remote| remote.name),
+        refusal.as_ref().map(|refusal| &refusal.rule),
+    );
+    let detail = json!({"agent": agent, "target": shown, "skill": stated, "ring": ring, "reason": reason.map(Reason::name), "rule": rule});
+    let event = if allow { "agent.egress.allow" } else { "agent.egress.deny" };
+    let audited = asker.service.write(caller.subject.clone(), move |ledger| {
+        ledger.audit(event, &caller.subject, &caller.chain_text(), detail)
+    });
+    match (audited.await, allow) {
+        (Ok(()), _) => {}
+        (Err(error), true) => {
+            return Err(Failure::new(
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "server_error",
+                Failure::from(error).description,
+            ));
+        }
+        (Err(_), false) => asker.service.metrics.count_unaudited_refusal(),
+    }
+    match refusal {
+        Some(refusal) if [Reason::CredentialRevoked, Reason::RootDeprovisioned].contains(&refusal.reason) => {
+            Err(Failure::from(refusal).forbidden())
+        }
+        refusal => Ok(Json(json!({
+            "allow": allow,
+            "agent": agent.unwrap_or_default(),
+            "digest": digest.unwrap_or_default(),
+            "reason": reason.map_or("", Reason::name),
+            "ring": ring.unwrap_or_default(),
+            "rule": refusal.as_ref().map(|refusal| &refusal.rule),
+            "message": refusal.as_ref().map(|refusal| &refusal.message),
+        }))),
+    }
+}
+
+/// The caller's request, with `/api/v1/decide/TRAFFIC` in front of its path. Only a 200 lets it go on.
+pub async fn request(State(service): Shared, request: Request) -> Outcome<Response> {
+    let (parts, body) = request.into_parts();
+    let whole = parts.uri.path_and_query().map_or("", |whole| whole.as_str());
+    let (traffic, target) = match whole.strip_prefix(PREFIX).and_then(|rest| rest.split_once('/')) {
+        Some(("model", rest)) => (Traffic::Model, format!("/{rest}")),
+        Some(("mcp", rest)) => (Traffic::Mcp, format!("/{rest}")),
+        _ => return Err(Error::NotFound("the traffic is `model` or `mcp`".into()).into()),
+    };
+    let most = service.rules().view.policy.document().gateway.max_body_bytes as usize;
+    let body = read_up_to(body, most + 1).await;
+    let response =
+        with_gate(&service, traffic, move |gate| answer(gate, &parts, &target, body.as_deref())).await?;
+    Ok(response.map_err(Error::unavailable)?)
+}
+
+fn answer(
+    gate: &Gate,
+    parts: &request::Parts,
+    target: &str,
+    body: Option<&[u8]>,
+) -> axum::http::Result<Response> {
+    let headers: Vec<Header> =
+        parts.headers.iter().map(|(name, value)| (name.to_string(), value.as_bytes().into())).collect();
+    let authority = parts.headers.get("host").and_then(|host| host.to_str().ok()).unwrap_or_default();
+    let head = Head { method: parts.method.as_str(), authority, target, headers: &headers };
+    let body = body.filter(|_| head.values(PARTIAL_BODY).all(|value| value == b"false"));
+    let now = crate::now();
+    let mut decision = gate.decide(&head, body.map_or(Body::Withheld, Body::Whole), now);
+    if let Some(refusal) = beyond_this_host(&decision) {
+        (decision.verdict, decision.refusal) = (Verdict::Refuse, Some(refusal));
+    }
+    if decision.verdict != Verdict::Allow || gate.policy().document().gateway.log_allows {
+        eprintln!("{}", decision.record(gate.policy(), now).line());
+    }
+    let response = Response::builder();
+    if let (Verdict::Refuse, Some(refusal)) = (decision.verdict, &decision.refusal) {
+        let reply = Reply::new(refusal, gate.settings().traffic, gate.policy().version(), body);
+        let response =
+            reply.headers.into_iter().fold(response, |response, (name, value)| response.header(name, value));
+        return response.status(reply.status).body(reply.body.into());
+    }
+    // The body goes on as it came, and the gateway removes headers after it has set them.
+    let edits = &decision.edits;
+    let is_removed =
+        |name: &&String| !name.starts_with("content-") && edits.set.iter().all(|(set, _)| set != *name);
+    let removed: Vec<_> = edits.remove.iter().filter(is_removed).map(String::as_str).collect();
+    let response = edits.set.iter().fold(response, |response, (name, value)| response.header(name, value));
+    response.header(HEADERS_TO_REMOVE, removed.join(",")).body(().into())
+}
+
+/// External authorisation can change neither a request's body nor its URL.
+fn beyond_this_host(decision: &Decision) -> Option<Refusal> {
+    if decision.edits.target.is_some() {
+        return Some(Refusal::new(
+            Reason::RequestMalformed,
+            "request",
+            "The query holds the credential. Send it only in a header.",
+        ));
+    }
+    let tool = decision.stripped.first().filter(|_| decision.rewritten.is_some())?;
+    let message = format!(
+        "The tool `{tool}` is denied, and this gateway cannot strip it. Leave it out of the request."
+    );
+    Some(Refusal::new(Reason::ToolDenied, "agents.onDeniedTool", message).of_tool(tool))
+}
+
+/// `None` if the body broke off.
+async fn read_up_to(mut body: axum::body::Body, most: usize) -> Option<Vec<u8>> {
+    use axum::body::HttpBody;
+    let mut bytes = Vec::new();
+    while bytes.len() < most
+        && let Some(frame) =
+            std::future::poll_fn(|context| std::pin::Pin::new(&mut body).poll_frame(context)).await
+    {
+        bytes.extend_from_slice(frame.ok()?.data_ref().map_or(&[], |data| data));
+    }
+    Some(bytes)
+}
+
+async fn with_gate<T: Send + 'static>(
+    service: &Arc<Service>,
+    traffic: Traffic,
+    decide: impl FnOnce(&Gate) -> T + Send + 'static,
+) -> crate::Result<T> {
+    let service = Arc::clone(service);
+    let decided = tokio::task::spawn_blocking(move || {
+        let rules = service.rules();
+        Ok(decide(rules.gates.get(traffic, &service.read(|ledger| rules.view.current(ledger))?)?))
+    });
+    decided.await.map_err(Error::unavailable)?
+}

@@ -1,0 +1,87 @@
+//! The token endpoint (RFC 8693), and what clients need in order to find and trust it (RFC 8414).
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Shared;
+use super::access::Asker;
+use super::failure::{Failure, Outcome};
+use crate::exchange::{self, ACCESS_TOKEN, Delegation, Exchanged, GRANT_TYPE};
+
+pub const JWKS_PATH: &str = "/.well-known/jwks.json";
+const JWT: &str = "urn:ietf:params:oauth:token-type:jwt";
+
+pub async fn metadata(State(service): Shared) -> Outcome<Json<Value>> {
+    let current = service.current()?;
+    let authority = current.authority();
+    let url = authority
+        .url
+        .as_deref()
+        .ok_or_else(|| crate::Error::NotFound("the policy has no `authority.url`".into()))?;
+    let url = url.trim_end_matches('/');
+    Ok(Json(json!({
+        "issuer": authority.issuer,
+        "token_endpoint": format!("{url}{}", exchange::PATH),
+        "jwks_uri": format!("{url}{JWKS_PATH}"),
+        "grant_types_supported": [GRANT_TYPE],
+        "response_types_supported": [],
+        "token_endpoint_auth_methods_supported": ["none"],
+        "authorization_details_types_supported": [remit_core::run::GRANT_TYPE],
+    })))
+}
+
+pub async fn key_set(State(service): Shared) -> Outcome<Json<Value>> {
+    Ok(Json(crate::view::key_set(&service.current()?.content.token_keys)))
+}
+
+pub async fn exchange(asker: Asker, body: Bytes) -> Outcome<Json<Exchanged>> {
+    let form = read_form(&body)?;
+    let field = |name: &str| form.get(name).map(String::as_str);
+    if field("grant_type").is_some_and(|kind| kind != GRANT_TYPE) {
+        let description = format!("the only grant type is {GRANT_TYPE}");
+        return Err(Failure::new(StatusCode::BAD_REQUEST, "unsupported_grant_type", description));
+    }
+    if field("requested_token_type").is_some_and(|kind| ![ACCESS_TOKEN, JWT].contains(&kind)) {
+        return Err(Failure::invalid("only access tokens are issued"));
+    }
+    let rules = asker.service.rules();
+    let audience =
+        rules.view.policy.document().authority.as_ref().map(|authority| authority.audience.as_str());
+    if field("audience").is_some_and(|wanted| Some(wanted) != audience) {
+        return Err(Failure::new(
+            StatusCode::BAD_REQUEST,
+            "invalid_target",
+            "tokens are issued only for the gateway",
+        ));
+    }
+    let token = field("subject_token").ok_or_else(|| Failure::invalid("`subject_token` is missing"))?;
+    let delegation =
+        Delegation::deserialize(json!(form)).map_err(|error| Failure::invalid(error.to_string()))?;
+    delegation.check_form()?;
+
+    let parent = asker.holder_of(token).map_err(Failure::of_grant)?;
+    let by = parent.caller.subject.clone();
+    let exchanged =
+        asker.service.decide(by, move |ledger, current| ledger.exchange(current, &parent, &delegation)).await;
+    exchanged.map(Json).map_err(|error| Failure::from(error).of_grant())
+}
+
+/// RFC 6749 counts an empty field as absent, and forbids a repeated one.
+fn read_form(body: &[u8]) -> Outcome<BTreeMap<String, String>> {
+    if body.trim_ascii_start().starts_with(b"{") {
+        return Err(Failure::invalid("send the fields as application/x-www-form-urlencoded, not as JSON"));
+    }
+    let mut form = BTreeMap::new();
+    for (name, value) in url::form_urlencoded::parse(body).filter(|(_, value)| !value.is_empty()) {
+        if form.insert(name.to_string(), value.into()).is_some() {
+            return Err(Failure::invalid(format!("{} is repeated", remit_core::text::quoted(&name))));
+        }
+    }
+    Ok(form)
+}

@@ -1,0 +1,147 @@
+//! Writes credentials (C3).
+
+use remit_core::caller::is_label;
+use remit_core::credential::Credential;
+use remit_core::jws::MAX_TOKEN_BYTES;
+use remit_core::run::{GRANT_TYPE, RUN_CLAIM};
+use remit_core::text::quoted;
+use remit_core::{Agent, Caller};
+use serde_json::{Value, json};
+
+use crate::error::plain_text;
+use crate::keys::random_id;
+use crate::revocation::is_human;
+use crate::{Current, Error, Ledger, Result};
+
+pub const MAX_ROOT_TTL_SECONDS: i64 = 24 * 3600;
+const TOKEN_TYPE: &str = "at+jwt";
+
+/// What an operator asks to be signed.
+#[derive(Debug, Default)]
+pub struct Order {
+    pub subject: String,
+    pub groups: Vec<String>,
+    /// The calling agent last.
+    pub actors: Vec<String>,
+    pub models: Option<Vec<String>>,
+    pub ttl_seconds: i64,
+}
+
+impl Ledger<'_> {
+    /// Signs what is ordered, even a chain that the policy forbids, so that gateways can be tried with it.
+    pub fn issue(&self, current: &Current, order: Order) -> Result<(String, Credential)> {
+        if !(1..=MAX_ROOT_TTL_SECONDS).contains(&order.ttl_seconds) {
+            return Err(Error::Invalid(format!(
+                "a credential lasts from 1 to {MAX_ROOT_TTL_SECONDS} seconds"
+            )));
+        }
+        let agent = |written: &String| match written.strip_prefix("agent:").unwrap_or(written) {
+            id if is_label(id, 64) => self.agent(id),
+            id => Err(Error::Invalid(format!("{} cannot be an agent's id", quoted(id)))),
+        };
+        let caller = Caller {
+            subject: plain_text("subject", &order.subject)?.into(),
+            groups: order.groups,
+            chain: order.actors.iter().map(agent).collect::<Result<_>>()?,
+            model_scopes: Vec::from_iter(order.models),
+            run: None,
+        };
+        // Times are whole seconds, and a human may log in again at once.
+        let is_just_revoked = is_human(&caller.subject) && self.epoch_of(&caller.subject)? == Some(self.now);
+        if is_just_revoked {
+            std::thread::sleep(std::time::Duration::from_secs(1));
+        }
+        let now = self.now + i64::from(is_just_revoked);
+        let credential = draft(current, caller, None, now, now + order.ttl_seconds)?;
+        let detail = json!({"jti": credential.id, "expiresAt": credential.expires_at, "groups": credential.caller.groups});
+        self.audit(
+            "agent.token.issued",
+            &credential.caller.subject,
+            &credential.caller.chain_text(),
+            detail,
+        )?;
+        Ok((sign(current, &claims(current, &credential), now)?, credential))
+    }
+}
+
+/// A credential of this authority's, yet to be signed.
+pub(crate) fn draft(
+    current: &Current,
+    caller: Caller,
+    parent: Option<&Credential>,
+    now: i64,
+    expires_at: i64,
+) -> Result<Credential> {
+    Ok(Credential {
+        issuer: current.authority().issuer.clone(),
+        caller,
+        id: Some(format!("remit-{expires_at}-{}", random_id()?)),
+        ancestors: parent
+            .iter()
+            .flat_map(|parent| parent.ancestors.iter().chain(&parent.id))
+            .cloned()
+            .collect(),
+        issued_at: now,
+        expires_at,
+        not_before: None,
+        auth_time: Some(parent.map_or(now, |parent| parent.auth_time.unwrap_or(parent.issued_at))),
+    })
+}
+
+/// When a credential with an id from [`draft`] expires, and with it all its descendants.
+pub(crate) fn expiry_of(id: &str) -> Option<i64> {
+    let (expires_at, random) = id.strip_prefix("remit-")?.split_once('-')?;
+    expires_at.parse().ok().filter(|_| random.len() == 32)
+}
+
+pub(crate) fn claims(current: &Current, credential: &Credential) -> Value {
+    let Credential { caller, .. } = credential;
+    let grants = caller.run.as_ref().map(|run| {
+        let typed = run.grants.iter().map(|grant| json!(grant)).map(|mut grant| {
+            grant["type"] = GRANT_TYPE.into();
+            grant
+        });
+        typed.collect::<Vec<_>>()
+    });
+    without_nulls(json!({
+        "iss": credential.issuer,
+        "aud": current.authority().audience,
+        "sub": caller.subject,
+        "groups": (!caller.groups.is_empty()).then_some(&caller.groups),
+        "act": caller.chain.iter().fold(Value::Null, act),
+        "models": caller.model_scopes.first(),
+        "jti": credential.id,
+        "parent_jti": credential.ancestors.last(),
+        "anc_jti": (!credential.ancestors.is_empty()).then_some(&credential.ancestors),
+        "iat": credential.issued_at,
+        "exp": credential.expires_at,
+        "auth_time": credential.auth_time,
+        RUN_CLAIM: caller.run,
+        "authorization_details": grants,
+    }))
+}
+
+pub(crate) fn sign(current: &Current, claims: &Value, now: i64) -> Result<String> {
+    let token = current.signing_key(now)?.sign_token(TOKEN_TYPE, claims)?;
+    if token.len() > MAX_TOKEN_BYTES {
+        let message = format!(
+            "the credential would be over {MAX_TOKEN_BYTES} bytes; use fewer groups, models or grants"
+        );
+        return Err(Error::Invalid(message));
+    }
+    Ok(token)
+}
+
+fn act(earlier: Value, agent: &Agent) -> Value {
+    let Agent { name, role, harness, session } = agent;
+    without_nulls(
+        json!({"sub": format!("agent:{name}"), "role": role, "harness": harness, "session": session, "act": earlier}),
+    )
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    if let Some(members) = object.as_object_mut() {
+        members.retain(|_, value| !value.is_null());
+    }
+    object
+}

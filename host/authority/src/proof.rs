@@ -1,0 +1,105 @@
+//! Short-lived JWTs with which an identity shows that it holds its key (X6, I7).
+
+use remit_core::credential::CLOCK_SKEW_SECONDS;
+use remit_core::jws::Jws;
+use remit_core::keys::PublicKey;
+use remit_core::text::quoted;
+use remit_core::{Agent, Reason, Refusal};
+use serde::{Deserialize, Serialize};
+
+use crate::registry::Identity;
+use crate::{Current, Key, Ledger, Result};
+
+const MAX_LIFETIME_SECONDS: i64 = 300;
+const HEARTBEAT_TYPE: &str = "remit-heartbeat+jwt";
+
+/// The audit trail shows heartbeats, so one must not serve for an exchange.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Exchange,
+    Heartbeat,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Claims {
+    sub: String,
+    aud: String,
+    jti: String,
+    exp: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub binary: Option<String>,
+}
+
+/// `audience` is the authority's `issuer`. `binary` is a heartbeat's digest.
+pub fn sign(key: &Key, purpose: Purpose, id: &str, audience: &str, binary: Option<String>) -> Result<String> {
+    let (jti, exp) = (crate::keys::random_id()?, crate::now() + CLOCK_SKEW_SECONDS);
+    let kind = if purpose == Purpose::Heartbeat { HEARTBEAT_TYPE } else { "JWT" };
+    key.sign_token(kind, &Claims { sub: id.into(), aud: audience.into(), jti, exp, binary })
+}
+
+impl Ledger<'_> {
+    /// Demands a proof from an identity that has a key, and refuses one without if its role has keys.
+    pub(crate) fn check_possession(
+        &self,
+        current: &Current,
+        agent: &Agent,
+        proof: Option<&str>,
+    ) -> Result<()> {
+        let has_keys = "SELECT 1 FROM identities WHERE role = ?1 AND public_key IS NOT NULL LIMIT 1";
+        if proof.is_none() && self.row(has_keys, [agent.actor()], |_| Ok(()))?.is_none() {
+            return Ok(());
+        }
+        match (self.find_identity(&agent.name)?.filter(|identity| identity.public_key.is_some()), proof) {
+            (Some(identity), Some(proof)) => {
+                self.check_proof(current, &identity, Purpose::Exchange, proof).map(drop)
+            }
+            (Some(_), None) => Err(unproven(&agent.name, "it has a key, and sent no `actor_token`").into()),
+            (None, _) => Err(unproven(&agent.name, "it has no registered key").into()),
+        }
+    }
+
+    /// Each proof serves once.
+    pub(crate) fn check_proof(
+        &self,
+        current: &Current,
+        identity: &Identity,
+        purpose: Purpose,
+        proof: &str,
+    ) -> Result<Claims> {
+        let refuse = |cause: &str| unproven(&identity.id, cause);
+        let keys =
+            identity.public_key.as_deref().and_then(|pem| PublicKey::from_pem(pem).ok()).unwrap_or_default();
+        let jws = Jws::parse(proof.trim().as_bytes()).ok().filter(|jws| jws.is_signed_by(&keys));
+        let jws = jws.ok_or_else(|| refuse("its key did not sign the proof"))?;
+        let is_heartbeat = jws.header_text("typ") == Some(HEARTBEAT_TYPE);
+        let claims = Claims::deserialize(jws.claims)
+            .map_err(|_| refuse("the proof needs `sub`, `aud`, `jti` and `exp`"))?;
+        if claims.sub != identity.id
+            || claims.aud != current.authority().issuer
+            || is_heartbeat != (purpose == Purpose::Heartbeat)
+        {
+            return Err(refuse("the proof is for another agent, authority or purpose").into());
+        }
+        if !(self.now + 1..=self.now + MAX_LIFETIME_SECONDS).contains(&claims.exp) {
+            return Err(refuse(&format!(
+                "the proof has expired, or lasts over {MAX_LIFETIME_SECONDS} seconds"
+            ))
+            .into());
+        }
+        self.execute("DELETE FROM spent_proofs WHERE expires_at < ?1", [self.now - CLOCK_SKEW_SECONDS])?;
+        let id = remit_core::digest(format!("{} {}", identity.id, claims.jti).as_bytes());
+        if self
+            .execute("INSERT INTO spent_proofs VALUES (?1, ?2) ON CONFLICT DO NOTHING", (id, claims.exp))?
+            == 0
+        {
+            return Err(refuse("the proof has been used").into());
+        }
+        Ok(claims)
+    }
+}
+
+fn unproven(id: &str, cause: &str) -> Refusal {
+    let message =
+        format!("The agent {} did not prove who it is: {cause}. Sign with a registered key.", quoted(id));
+    Refusal::new(Reason::IdentityUnresolved, "registry", message)
+}

@@ -1,0 +1,203 @@
+//! Runs: the authority that one piece of work needs, from admission to its end (N1-N7).
+
+mod admission;
+mod calls;
+mod contract;
+
+use std::collections::BTreeMap;
+
+use remit_core::credential::Credential;
+use remit_core::text::quoted;
+use remit_core::{Caller, Reason, Refusal};
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub use self::admission::Admitted;
+pub use self::calls::{Approval, DEFAULT_APPROVAL_SECONDS, Effect};
+pub use self::contract::{Contract, schema};
+use crate::error::plain_text;
+use crate::store::json;
+use crate::{Current, Error, Ledger, Result};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    pub id: String,
+    pub status: Status,
+    pub contract: Contract,
+    /// The runs that this one is a part of, its parent last.
+    pub ancestors: Vec<String>,
+    /// `planner>reviewer`, the contract's actor last.
+    pub chain: String,
+    pub policy_version: String,
+    pub admitted_at: i64,
+    pub deadline: i64,
+    pub spent: Spent,
+    /// What has been recorded, by name.
+    pub evidence: BTreeMap<String, Recorded>,
+    /// Those of its latest credential.
+    claims: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Admitted, and neither proven complete nor cancelled.
+    Unresolved,
+    Completed,
+    Cancelled,
+}
+
+/// By the run and all its children.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Spent {
+    pub calls: u32,
+    pub sum: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recorded {
+    pub value: String,
+    pub from: String,
+    pub at: i64,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unresolved => "unresolved",
+            Self::Completed => "completed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+impl Run {
+    /// The names of the evidence that is still to come.
+    pub fn missing_evidence(&self) -> Vec<&str> {
+        let names = self.contract.evidence.iter().map(|evidence| evidence.name.as_str());
+        names.filter(|name| !self.evidence.contains_key(*name)).collect()
+    }
+
+    /// Whether the caller acts for the run's principal and, if it is within a run, within this one or one above.
+    pub(crate) fn belongs_to(&self, caller: &Caller) -> bool {
+        caller.subject == self.contract.principal
+            && caller.run.as_ref().is_none_or(|own| own.id == self.id || self.ancestors.contains(&own.id))
+    }
+
+    fn check_open(&self) -> std::result::Result<(), Refusal> {
+        if self.status == Status::Unresolved {
+            return Ok(());
+        }
+        let message = format!("The run {} is {}. Have a new one admitted.", self.id, self.status.name());
+        Err(Refusal::new(Reason::RunEnded, "run", message))
+    }
+}
+
+impl Ledger<'_> {
+    pub fn run(&self, id: &str) -> Result<Run> {
+        let run = self.row("SELECT record FROM runs WHERE id = ?1", [id], |row| json(row, 0))?;
+        run.ok_or_else(|| Error::NotFound(format!("there is no run {}", quoted(id))))
+    }
+
+    /// The latest `limit`, newest first.
+    pub fn runs(&self, limit: u32) -> Result<Vec<Run>> {
+        self.rows("SELECT record FROM runs ORDER BY admitted_at DESC, id LIMIT ?1", [limit], |row| {
+            json(row, 0)
+        })
+    }
+
+    pub fn cancel_run(&self, id: &str, reason: &str) -> Result<Run> {
+        let (run, reason) = (self.run(id)?, plain_text("reason", reason)?);
+        run.check_open()?;
+        self.end(run, Status::Cancelled, json!({"reason": reason}))
+    }
+
+    /// Takes one piece of evidence, if `party` is the one that the contract names for it.
+    pub fn record_evidence(
+        &self,
+        current: &Current,
+        id: &str,
+        party: &Credential,
+        name: &str,
+        value: &str,
+    ) -> Result<Run> {
+        let (mut run, value) = (self.run(id)?, plain_text("evidence", value)?);
+        let wanted = run.contract.evidence.iter().find(|evidence| evidence.name == name);
+        let from = wanted
+            .ok_or_else(|| Error::Invalid(format!("the contract asks for no {}", quoted(name))))?
+            .from
+            .clone();
+        let check = || {
+            current.check_alive(party, self.now)?;
+            run.check_open()?;
+            if is_party(&from, &party.caller, &run) {
+                return Ok(());
+            }
+            let message = format!(
+                "The evidence {} must come from {}. Have that party record it.",
+                quoted(name),
+                quoted(&from)
+            );
+            Err(Refusal::new(Reason::SubjectMismatch, "run.evidence", message))
+        };
+        self.audit_refusal(
+            "run.evidence.denied",
+            &party.caller,
+            json!({"run": id, "name": name}),
+            check().map_err(Error::from),
+        )?;
+        self.audit_run("run.evidence", &run, json!({"name": name, "value": value, "from": from}))?;
+        run.evidence.insert(name.into(), Recorded { value: value.into(), from, at: self.now });
+        self.save(&run).map(|()| run)
+    }
+
+    /// Leaves the run unresolved if any evidence is missing.
+    pub fn complete_run(&self, id: &str) -> Result<Run> {
+        let run = self.run(id)?;
+        run.check_open()?;
+        match run.missing_evidence() {
+            missing if missing.is_empty() => self.end(run, Status::Completed, json!({})),
+            missing => {
+                self.audit_run("run.unresolved", &run, json!({"missing": missing})).map(|()| run.clone())
+            }
+        }
+    }
+
+    fn end(&self, run: Run, status: Status, detail: Value) -> Result<Run> {
+        let run = Run { status, ..run };
+        self.save(&run)?;
+        self.execute("DELETE FROM approvals WHERE run = ?1", [&run.id])?;
+        self.touch_directory()?;
+        self.audit_run(&format!("run.{}", status.name()), &run, detail).map(|()| run)
+    }
+
+    fn save(&self, run: &Run) -> Result<()> {
+        let sql = "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET status = ?2, record = ?5";
+        self.execute(
+            sql,
+            params![run.id, run.status.name(), run.admitted_at, run.deadline, json!(run).to_string()],
+        )
+        .map(drop)
+    }
+
+    fn audit_run(&self, event: &str, run: &Run, mut detail: Value) -> Result<()> {
+        detail["run"] = json!(run.id);
+        self.audit(event, &run.contract.principal, &run.chain, detail)
+    }
+}
+
+/// A root speaks only for itself, and the run's own agents do not count: they could delegate to the party.
+fn is_party(party: &str, caller: &Caller, run: &Run) -> bool {
+    let worker = run.chain.rsplit('>').next();
+    match (party.strip_prefix("agent:"), caller.chain.last()) {
+        (Some(id), Some(agent)) => {
+            agent.name == id
+                && caller.subject == run.contract.principal
+                && caller.chain.iter().all(|agent| Some(&*agent.name) != worker)
+        }
+        (None, None) => caller.subject == party,
+        _ => false,
+    }
+}

@@ -1,0 +1,61 @@
+//! The files of the state folder.
+
+use std::fs::{self, DirBuilder};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::Path;
+
+use crate::clients::Scope;
+use crate::{Error, Key, Result, Store};
+
+pub const PRIVATE_KEY: &str = "signing.pem";
+pub const PUBLIC_KEY: &str = "signing.pub.pem";
+pub const GATEWAY_SECRET: &str = "gateway.secret";
+pub const DATABASE: &str = "remit.db";
+
+/// Makes whatever the folder lacks, and replaces nothing.
+pub fn create(folder: &Path, by: &str) -> Result<Store> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(Error::file(folder))?;
+    create_file(&folder.join(PRIVATE_KEY), 0o600, || Ok(Key::generate()?.private_pem))?;
+    create_file(&folder.join(PUBLIC_KEY), 0o644, || Ok(Key::read(&folder.join(PRIVATE_KEY))?.public_pem))?;
+    create_file(&folder.join(".gitignore"), 0o644, || Ok(format!("*\n!.gitignore\n!{PUBLIC_KEY}\n")))?;
+    create_file(&folder.join(DATABASE), 0o600, || Ok(String::new()))?;
+    let mut store = Store::open(folder)?;
+    create_file(&folder.join(GATEWAY_SECRET), 0o600, || {
+        Ok(store.write(by, |ledger| ledger.add_client("gateway", &[Scope::Directory, Scope::Spend]))? + "\n")
+    })?;
+    Ok(store)
+}
+
+pub fn read_secret(path: &Path) -> Result<String> {
+    secret_in(&fs::read(path).map_err(Error::file(path))?).map_err(Error::file(path))
+}
+
+/// The token or secret in a file, however an editor or shell has saved it.
+pub fn secret_in(file: &[u8]) -> std::result::Result<String, &'static str> {
+    match remit_core::without_bom(file).trim_ascii() {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            Err("it is in UTF-16, as Windows PowerShell writes; save it as UTF-8")
+        }
+        secret @ [_, ..] if secret.iter().all(u8::is_ascii_graphic) => {
+            Ok(String::from_utf8_lossy(secret).into())
+        }
+        _ => Err("it must hold one token or secret, on one line"),
+    }
+}
+
+fn create_file(path: &Path, mode: u32, content: impl FnOnce() -> Result<String>) -> Result<()> {
+    if path.exists() {
+        return Ok(());
+    }
+    let content = content()?;
+    let write = || {
+        let permissions = PermissionsExt::from_mode(mode);
+        let mut file =
+            tempfile::Builder::new().permissions(permissions).tempfile_in(path.with_file_name("."))?;
+        file.write_all(content.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist_noclobber(path).map_err(std::io::Error::from)
+    };
+    write().map(drop).map_err(Error::file(path))
+}

@@ -1,0 +1,157 @@
+//! The SQLite file, and its transactions.
+
+mod writer;
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::types::Type;
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, TransactionBehavior};
+use serde::de::DeserializeOwned;
+
+pub(crate) use self::writer::Writer;
+use crate::state::{DATABASE, PRIVATE_KEY};
+use crate::{Error, Key, Result};
+
+/// A database's `user_version` is the number of these that it has had.
+const MIGRATIONS: [&str; 1] = [include_str!("001_schema.sql")];
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct Store {
+    connection: Connection,
+    key: Key,
+}
+
+/// One transaction. What it changes and its audit entries are committed together, or not at all (U1).
+#[derive(Clone, Copy)]
+pub struct Ledger<'a> {
+    pub(crate) db: &'a Connection,
+    /// The pinned key.
+    pub(crate) key: &'a Key,
+    /// Who is acting, for the audit trail.
+    pub(crate) by: &'a str,
+    /// Unix seconds.
+    pub now: i64,
+}
+
+impl Store {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let path = folder.join(DATABASE);
+        // A new, empty store in the place of a lost one would forget every revocation.
+        if !path.exists() {
+            return Err(Error::file(&path)(
+                "it does not exist. Run `remit init`, or name the folder with --state",
+            ));
+        }
+        let key = Key::read(&folder.join(PRIVATE_KEY))?;
+        let open = || {
+            let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+            let mut connection = Connection::open_with_flags(&path, flags)?;
+            connection.busy_timeout(BUSY_TIMEOUT)?;
+            connection.set_prepared_statement_cache_capacity(64);
+            connection.execute_batch(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
+            )?;
+            migrate(&mut connection).map(|()| connection)
+        };
+        Ok(Self { connection: open().map_err(Error::file(&path))?, key })
+    }
+
+    pub fn public_key(&self) -> &str {
+        &self.key.public_pem
+    }
+
+    pub fn read<T>(&mut self, read: impl FnOnce(Ledger) -> Result<T>) -> Result<T> {
+        let transaction = self.connection.transaction()?;
+        read(Ledger { db: &transaction, key: &self.key, by: "", now: crate::now() })
+    }
+
+    /// Durable by the time it returns.
+    pub fn write<T>(&mut self, by: &str, write: impl FnOnce(Ledger) -> Result<T>) -> Result<T> {
+        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let outcome = write(Ledger { db: &transaction, key: &self.key, by, now: crate::now() });
+        if is_kept(&outcome) {
+            transaction.commit()?;
+        }
+        outcome
+    }
+
+    /// Writes a consistent copy of the database, while others may be using it.
+    pub fn back_up(&self, to: &Path) -> Result<()> {
+        use std::os::unix::fs::OpenOptionsExt;
+        std::fs::File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(to)
+            .map_err(Error::file(to))?;
+        self.connection.execute("VACUUM INTO ?1", [to.to_string_lossy()]).map(drop).map_err(Error::file(to))
+    }
+}
+
+impl<'a> Ledger<'a> {
+    pub(crate) fn acting_as(self, by: &'a str) -> Self {
+        Self { by, ..self }
+    }
+
+    /// Returns how many rows changed.
+    pub(crate) fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.db.prepare_cached(sql)?.execute(params)?)
+    }
+
+    pub(crate) fn row<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.db.prepare_cached(sql)?.query_row(params, read).optional()?)
+    }
+
+    pub(crate) fn rows<T, C: FromIterator<T>>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<C> {
+        Ok(self.db.prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// Random, since a count could repeat after a rollback.
+    pub(crate) fn touch_directory(&self) -> Result<()> {
+        self.execute("UPDATE directory SET revision = ?1", [crate::keys::random_id()?]).map(drop)
+    }
+}
+
+/// Reads a column that holds JSON.
+pub(crate) fn json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(unreadable(column))
+}
+
+/// Reads a column that holds the name of a variant.
+pub(crate) fn word<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_value(row.get::<_, String>(column)?.into()).map_err(unreadable(column))
+}
+
+fn unreadable(column: usize) -> impl Fn(serde_json::Error) -> rusqlite::Error {
+    move |error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into())
+}
+
+fn is_kept<T>(outcome: &Result<T>) -> bool {
+    matches!(outcome, Ok(_) | Err(Error::Refused(_)))
+}
+
+fn migrate(connection: &mut Connection) -> Result<()> {
+    let version =
+        |connection: &Connection| connection.query_row("PRAGMA user_version", [], |row| row.get::<_, u32>(0));
+    if version(connection)? as usize == MIGRATIONS.len() {
+        return Ok(());
+    }
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let pending = MIGRATIONS.get(version(&transaction)? as usize..);
+    for migration in pending.ok_or_else(|| Error::Invalid("a later version of Remit wrote it".into()))? {
+        transaction.execute_batch(migration)?;
+    }
+    transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+    Ok(transaction.commit()?)
+}

@@ -1,0 +1,61 @@
+//! The keys that sign tokens, and their rotation. The directory tells gateways of them (R2).
+
+use remit_core::Policy;
+use remit_core::credential::CLOCK_SKEW_SECONDS;
+use rusqlite::params;
+use serde_json::json;
+
+use crate::mint::MAX_ROOT_TTL_SECONDS;
+use crate::{Error, Key, Ledger, Result};
+
+pub struct TokenKey {
+    pub key: Key,
+    pub signs_from: i64,
+    pub retires_at: Option<i64>,
+}
+
+impl Ledger<'_> {
+    /// Those under which tokens still verify, oldest first.
+    pub fn token_keys(&self) -> Result<Vec<TokenKey>> {
+        let sql = "SELECT private_key, signs_from, retires_at FROM token_keys \
+                   WHERE retires_at IS NULL OR retires_at > ?1 ORDER BY number";
+        let rows: Vec<(Option<String>, i64, Option<i64>)> =
+            self.rows(sql, [self.now], |row| row.try_into())?;
+        let key = |pem: Option<String>| Key::from_pem(pem.as_ref().unwrap_or(&self.key.private_pem));
+        rows.into_iter()
+            .map(|(pem, signs_from, retires_at)| Ok(TokenKey { key: key(pem)?, signs_from, retires_at }))
+            .collect()
+    }
+
+    /// A new key signs only once every gateway that still serves must know it, and the old ones verify for as
+    /// long as their tokens can live. `at_once` ends them, and their tokens, now.
+    pub fn rotate_token_key(&self, policy: &Policy, at_once: bool) -> Result<()> {
+        let document = policy.document();
+        if document.authority.as_ref().is_none_or(|authority| authority.url.is_none()) {
+            return Err(Error::Invalid(
+                "gateways learn of a new key from `authority.url`, which is not set".into(),
+            ));
+        }
+        if !at_once && self.token_keys()?.len() == remit_core::keys::MAX_KEYS {
+            return Err(Error::Conflict(
+                "too many keys are still in use; wait a day, or end them with --now".into(),
+            ));
+        }
+        let signs_from = self.now + if at_once { 0 } else { document.gateway.max_stale_seconds.into() };
+        let retires_at = signs_from + if at_once { 0 } else { MAX_ROOT_TTL_SECONDS + CLOCK_SKEW_SECONDS };
+        let key = Key::generate()?;
+        self.execute(
+            "UPDATE token_keys SET retires_at = ?1 WHERE retires_at IS NULL OR retires_at > ?1",
+            [retires_at],
+        )?;
+        let sql = "INSERT INTO token_keys SELECT max(number) + 1, ?1, ?2, NULL FROM token_keys";
+        self.execute(sql, params![key.private_pem, signs_from])?;
+        self.touch_directory()?;
+        self.audit(
+            "key.rotated",
+            "",
+            "",
+            json!({"kid": key.id, "signsFrom": signs_from, "othersRetireAt": retires_at}),
+        )
+    }
+}

@@ -1,0 +1,21 @@
+use std::path::PathBuf;
+
+use miette::IntoDiagnostic;
+use remit_authority::Store;
+
+use crate::options::{Exit, StateDir};
+
+/// Copy the authority's database, also while it is serving
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  remit backup /backups/remit-2027-01-31.db")]
+pub struct Args {
+    /// The copy, which must not exist yet
+    file: PathBuf,
+    #[command(flatten)]
+    state: StateDir,
+}
+
+pub fn run(args: Args) -> miette::Result<Exit> {
+    Store::open(&args.state.path).and_then(|store| store.back_up(&args.file)).into_diagnostic()?;
+    Ok(Exit::Fine)
+}

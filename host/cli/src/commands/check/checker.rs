@@ -1,0 +1,126 @@
+//! Decides with the components, under the policy's real keys or under throwaway ones.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use miette::{IntoDiagnostic, Result};
+use remit_conformance::Keyless;
+use remit_conformance::rig::Request;
+use remit_core::feeds::{Feed, Update};
+use remit_core::{Agent, Caller, Policy, Settings};
+use remit_policy::Loaded;
+use remit_runtime::{Body, Decision, Gate, Runtime};
+
+use crate::feeds;
+use crate::options::StateDir;
+
+const MAX_KEPT_TOKENS: usize = 10_000;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Who {
+    Stated {
+        subject: String,
+        groups: Vec<String>,
+        chain: Vec<String>,
+    },
+    Holder(String),
+    /// Whoever the request's own headers say.
+    AsSent,
+}
+
+pub struct Checker<'a> {
+    pub loaded: Loaded,
+    settings: Settings,
+    state: &'a StateDir,
+    runtime: Runtime,
+    /// A whole file is decided at one moment.
+    now: i64,
+    real: Option<Gate>,
+    keyless: Option<(Keyless, Gate)>,
+    tokens: HashMap<Who, String>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(loaded: Loaded, settings: Settings, state: &'a StateDir) -> Result<Self> {
+        let (runtime, now) = (Runtime::new().into_diagnostic()?, remit_authority::now());
+        Ok(Self { loaded, settings, state, runtime, now, real: None, keyless: None, tokens: HashMap::new() })
+    }
+
+    pub fn max_body_bytes(&self) -> usize {
+        self.loaded.policy.document().gateway.max_body_bytes as usize
+    }
+
+    pub fn explain(&mut self, who: &Who, request: Request) -> Result<Decision> {
+        let now = self.now;
+        let (gate, request) = self.prepare(who, request)?;
+        Ok(gate.explain(&request.head(), Body::Whole(&request.body), now))
+    }
+
+    pub fn decide(&mut self, who: &Who, request: Request) -> Result<Decision> {
+        let now = self.now;
+        let (gate, request) = self.prepare(who, request)?;
+        Ok(gate.decide(&request.head(), Body::Whole(&request.body), now))
+    }
+
+    fn prepare(&mut self, who: &Who, request: Request) -> Result<(&Gate, Request)> {
+        let carrying = |mut request: Request, token: &str| {
+            request.headers.0.retain(|(name, _)| !name.eq_ignore_ascii_case("x-remit-credential"));
+            request.header("x-remit-credential", token)
+        };
+        let (subject, groups, chain) = match who {
+            Who::AsSent => return Ok((self.real()?, request)),
+            Who::Holder(token) => return Ok((self.real()?, carrying(request, token))),
+            Who::Stated { subject, groups, chain } => (subject, groups, chain),
+        };
+        let keyless = self.keyless.take().map_or_else(|| self.load_keyless(), Ok)?;
+        let (keyless, gate) = self.keyless.insert(keyless);
+        if self.settings.anonymous {
+            return Ok((gate, request));
+        }
+        if self.tokens.len() == MAX_KEPT_TOKENS {
+            self.tokens.clear();
+        }
+        if !self.tokens.contains_key(who) {
+            let chain = chain.iter().map(|name| Agent { name: name.clone(), ..Agent::default() }).collect();
+            let caller =
+                Caller { subject: subject.clone(), groups: groups.clone(), chain, ..Caller::default() };
+            self.tokens.insert(who.clone(), keyless.token(&caller, self.now)?);
+        }
+        Ok((gate, carrying(request, &self.tokens[who])))
+    }
+
+    fn real(&mut self) -> Result<&Gate> {
+        let load = |checker: &Self| {
+            let Loaded { policy, folder, .. } = &checker.loaded;
+            let answers = if checker.settings.anonymous {
+                Vec::new()
+            } else {
+                feeds::poll(policy, folder, checker.state)
+            };
+            checker.load(Arc::clone(policy), answers)
+        };
+        let gate = self.real.take().map_or_else(|| load(self), Ok)?;
+        Ok(self.real.insert(gate))
+    }
+
+    fn load_keyless(&self) -> Result<(Keyless, Gate)> {
+        let keyless = Keyless::new(self.loaded.policy.document().clone())?;
+        let gate = self.load(Arc::clone(keyless.policy()), keyless.polls(self.now)?)?;
+        Ok((keyless, gate))
+    }
+
+    fn load(&self, policy: Arc<Policy>, answers: Vec<(Feed, Vec<u8>)>) -> Result<Gate> {
+        let gate = crate::plugins::load(&self.runtime, &self.loaded, policy, self.settings.clone())?;
+        for (feed, answer) in answers {
+            feeds::warn_of(
+                feed,
+                gate.accept(feed, Update::from_reply(feed, &answer, remit_authority::now())),
+            );
+        }
+        // A check must spend nothing.
+        Ok(gate.confirming(|_| {
+            eprintln!("note: a gateway would now ask the authority; `remit run recheck` gives its answer");
+            Ok(())
+        }))
+    }
+}

@@ -1,0 +1,125 @@
+mod checker;
+mod explanation;
+mod replay;
+
+use std::path::PathBuf;
+
+use miette::{Result, miette};
+use remit_conformance::Form;
+use remit_conformance::rig::Request;
+use remit_core::record::Verdict;
+
+use self::checker::{Checker, Who};
+use self::explanation::Explanation;
+use crate::input;
+use crate::options::{Carriage, Exit, Output, PolicyFile, StateDir};
+
+/// Decide one request, or a JSON Lines file of them, and explain the verdict
+///
+/// With --subject it needs no key. Exits 1 if a request is refused, or would be outside monitor mode.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  \
+    remit check --subject alice --actor planner --model claude-haiku-4-5 --tool Bash\n  \
+    remit check --token-file agent.jwt --path /v1/responses --body request.json\n  \
+    remit check traffic.jsonl --subject alice --actor planner --policy draft.yaml")]
+pub struct Args {
+    /// Requests to replay, one a line, with `method`, `path`, `headers` and `body`; - is standard input
+    #[arg(conflicts_with_all = ["model", "tools", "call", "url", "path", "method", "headers", "body"])]
+    file: Option<PathBuf>,
+    /// Call as this root
+    #[arg(long, help_heading = "Who calls")]
+    subject: Option<String>,
+    /// One of the root's groups. Repeatable
+    #[arg(long = "group", value_name = "GROUP", requires = "subject", help_heading = "Who calls")]
+    groups: Vec<String>,
+    /// An agent of the chain, the calling one last. Repeatable
+    #[arg(long = "actor", value_name = "NAME", requires = "subject", help_heading = "Who calls")]
+    actors: Vec<String>,
+    /// Call with this real credential instead
+    #[arg(long, value_name = "FILE", conflicts_with = "subject", help_heading = "Who calls")]
+    token_file: Option<PathBuf>,
+    /// Ask for this model
+    #[arg(long, help_heading = "The request")]
+    model: Option<String>,
+    /// Declare a tool: a name, `hosted:TYPE` or `mcp:HOST`. Repeatable
+    #[arg(long = "tool", value_name = "TOOL", help_heading = "The request")]
+    tools: Vec<String>,
+    /// Call this tool over MCP
+    #[arg(long, value_name = "TOOL", help_heading = "The request")]
+    call: Option<String>,
+    /// That call's arguments
+    #[arg(long, value_name = "JSON", requires = "call", value_parser = json, help_heading = "The request")]
+    arguments: Option<serde_json::Value>,
+    /// Call the remote agent at this URL
+    #[arg(long, help_heading = "The request")]
+    url: Option<String>,
+    /// The skill that the call states
+    #[arg(long, requires = "url", help_heading = "The request")]
+    skill: Option<String>,
+    /// The path and query [default: /v1/messages, or /mcp]
+    #[arg(long, help_heading = "The request")]
+    path: Option<String>,
+    /// The method [default: POST]
+    #[arg(long, help_heading = "The request")]
+    method: Option<String>,
+    /// A header. Repeatable
+    #[arg(long = "header", value_name = "NAME: VALUE", help_heading = "The request")]
+    headers: Vec<String>,
+    /// A file with the body, or - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["model", "tools", "call"], help_heading = "The request")]
+    body: Option<PathBuf>,
+    #[command(flatten)]
+    carriage: Carriage,
+    #[command(flatten)]
+    policy: PolicyFile,
+    #[command(flatten)]
+    state: StateDir,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let (model, tools, call, arguments) =
+        (args.model.clone(), args.tools.clone(), args.call.clone(), args.arguments.clone());
+    let form = Form { model, tools, call, arguments, url: args.url.clone(), skill: args.skill.clone() };
+    let settings = args.carriage.settings(form.traffic());
+    let who = match (&args.subject, &args.token_file) {
+        (Some(subject), _) => {
+            Who::Stated { subject: subject.clone(), groups: args.groups.clone(), chain: args.actors.clone() }
+        }
+        (_, Some(file)) => Who::Holder(input::token(file)?),
+        _ => Who::AsSent,
+    };
+    let request = form.request(settings.traffic);
+    let mut checker = Checker::new(remit_policy::load(&args.policy.path)?, settings, &args.state)?;
+    if let Some(file) = &args.file {
+        return replay::run(file, &who, &mut checker, &args.output);
+    }
+    let request = args.shape(request, checker.max_body_bytes())?;
+    let decision = checker.explain(&who, request)?;
+    let explanation = Explanation::new(&checker.loaded, &decision);
+    args.output.print(&explanation, || &explanation)?;
+    Ok(Exit::passed(matches!(decision.verdict, Verdict::Allow | Verdict::Strip)))
+}
+
+impl Args {
+    fn shape(&self, mut request: Request, max_body_bytes: usize) -> Result<Request> {
+        if let Some(method) = &self.method {
+            request.body.retain(|_| method.eq_ignore_ascii_case("POST"));
+            request.method = method.to_uppercase();
+        }
+        request.target = self.path.clone().unwrap_or(request.target);
+        if let Some(file) = &self.body {
+            request.body = input::read(file, max_body_bytes as u64 + 1)?;
+        }
+        for header in &self.headers {
+            let (name, value) = header.split_once(':').ok_or_else(|| miette!("--header is `NAME: VALUE`"))?;
+            request.headers.push(name.trim(), value.trim());
+        }
+        Ok(request)
+    }
+}
+
+fn json(text: &str) -> serde_json::Result<serde_json::Value> {
+    serde_json::from_str(text)
+}

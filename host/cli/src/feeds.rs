@@ -1,0 +1,34 @@
+//! What a gateway would have polled, for a command that judges a real credential.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use remit_authority::{Store, View, polling};
+use remit_core::Policy;
+use remit_core::feeds::{Feed, FeedError};
+
+use crate::options::StateDir;
+
+/// The directory comes from the state folder, so the authority need not be running.
+pub fn poll(policy: &Arc<Policy>, folder: &Path, state: &StateDir) -> Vec<(Feed, Vec<u8>)> {
+    let fetch = |feed, url| match feed {
+        Feed::Directory => {
+            let view = View::new(Arc::clone(policy))?;
+            Store::open(&state.path)?.read(|ledger| Ok(view.current(ledger)?.directory_reply(None)))
+        }
+        _ => polling::fetch(policy.document(), feed, url, folder),
+    };
+    let answers = Feed::all(policy.document()).map(|(feed, url)| Ok((feed, fetch(feed, url)?)));
+    answers
+        .filter_map(|answer: remit_authority::Result<_>| {
+            answer.inspect_err(|error| eprintln!("warning: {error}")).ok()
+        })
+        .collect()
+}
+
+pub fn warn_of(feed: Feed, accepted: Result<(), FeedError>) {
+    accepted
+        .err()
+        .iter()
+        .for_each(|error| eprintln!("warning: the answer from `{}` was not taken: {error}", feed.rule()));
+}

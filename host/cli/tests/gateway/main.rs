@@ -1,0 +1,13 @@
+//! The filter in a real Envoy, on the configuration that `remit build` writes.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod bad_input;
+mod bodies;
+mod configuration;
+mod credentials;
+mod envoy_quirks;
+mod module;
+mod sdks;
+mod setup;

@@ -1,0 +1,54 @@
+//! Compares how the rules are applied, and which plugins follow them.
+
+use remit_core::document::{Gateway, Mode, Plugin};
+use remit_core::text::quoted;
+use remit_core::{path, pattern};
+
+use super::{Report, by_pattern};
+
+pub fn compare(old: &Gateway, new: &Gateway, report: &mut Report) {
+    let Gateway {
+        mode,
+        header_prefix,
+        max_body_bytes,
+        max_stale_seconds,
+        path_prefixes,
+        passthrough_paths,
+        // Changes no verdict.
+        log_allows: _,
+    } = new;
+    match (old.mode, mode) {
+        (Mode::Enforce, Mode::Monitor) => report.add("gateway.mode", "only logs what it used to refuse"),
+        (Mode::Monitor, _) | (_, Mode::Enforce) => {}
+    }
+    if *header_prefix != old.header_prefix {
+        let message =
+            format!("no longer sets the {} headers that an upstream may rely on", quoted(&old.header_prefix));
+        report.add("gateway.headerPrefix", message);
+    }
+    report.upper_limit("gateway.maxBodyBytes", old.max_body_bytes, *max_body_bytes);
+    report.upper_limit("gateway.maxStaleSeconds", old.max_stale_seconds, *max_stale_seconds);
+    report.allowlist("gateway.pathPrefixes", Some(&old.path_prefixes), Some(path_prefixes), |old, entry| {
+        old.iter().any(|prefix| prefix_covers(prefix, entry))
+    });
+    let old_paths = Some(&*old.passthrough_paths);
+    report.allowlist("gateway.passthroughPaths", old_paths, Some(passthrough_paths), by_pattern);
+}
+
+/// A plugin can only refuse, so a new one tightens. What a changed one does cannot be told.
+pub fn compare_plugins(old: &[Plugin], new: &[Plugin], report: &mut Report) {
+    for Plugin { name, file: _, sha256, config } in old {
+        if new.iter().any(|kept| kept.sha256.eq_ignore_ascii_case(sha256) && kept.config == *config) {
+            continue;
+        }
+        match new.iter().position(|plugin| plugin.name == *name) {
+            Some(index) => report.add(format!("plugins[{index}]"), "has other code or other settings"),
+            None => report.add("plugins", format!("no longer runs {}", quoted(name))),
+        }
+    }
+}
+
+fn prefix_covers(prefix: &str, entry: &str) -> bool {
+    let (Ok(prefix), Ok(entry)) = (path::segments(prefix), path::segments(entry)) else { return false };
+    prefix.len() == entry.len() && prefix.iter().zip(&entry).all(|(own, other)| pattern::matches(own, other))
+}

@@ -1,0 +1,341 @@
+//! Steps through JSON text. What it skips is checked as strictly as what it reads (T8).
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::strings;
+
+const MAX_DEPTH: u32 = 128;
+/// The longest name, id or URL that is read. A Bedrock ARN may be this long.
+const MAX_NAME_BYTES: usize = 2048;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{flaw}, at byte {at}")]
+pub struct Unreadable {
+    pub flaw: Flaw,
+    pub at: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Flaw {
+    #[error("it is not valid UTF-8")]
+    Utf8,
+    #[error("it is not valid JSON")]
+    Syntax,
+    #[error("a string is unclosed, or has a control character or an invalid escape")]
+    String,
+    #[error("more follows the JSON document")]
+    Trailing,
+    #[error("it nests more than {MAX_DEPTH} levels deep")]
+    Depth,
+    #[error("it is not a JSON object")]
+    NotObject,
+    #[error("a model or tool is not declared in a form that Remit knows")]
+    Declaration,
+    #[error("a name is too long")]
+    LongName,
+    #[error("an MCP server's URL is not a plain http or https address")]
+    Url,
+}
+
+pub type Result<T> = std::result::Result<T, Unreadable>;
+
+/// Stands on the first byte of a value, or just after one.
+#[derive(Clone, Copy)]
+pub struct Cursor<'a> {
+    text: &'a str,
+    at: usize,
+    depth: u32,
+}
+
+/// An object's key, as written.
+#[derive(Clone, Copy)]
+pub struct Key<'a> {
+    /// Without its quotes.
+    pub raw: &'a [u8],
+    pub has_escape: bool,
+    /// The offset of its opening quote.
+    pub at: usize,
+}
+
+impl Flaw {
+    pub fn at(self, at: usize) -> Unreadable {
+        Unreadable { flaw: self, at }
+    }
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(body: &'a [u8]) -> Result<Self> {
+        let text = simdutf8::basic::from_utf8(body)
+            .map_err(|_| Flaw::Utf8.at(str::from_utf8(body).err().map_or(0, |error| error.valid_up_to())))?;
+        let (at, _) = token(body, body.len() - crate::without_bom(body).len());
+        Ok(Self { text, at, depth: 0 })
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let (at, _) = token(self.text.as_bytes(), self.at);
+        if at == self.text.len() { Ok(()) } else { Err(Flaw::Trailing.at(at)) }
+    }
+
+    #[inline(always)]
+    pub fn at(&self) -> usize {
+        self.at
+    }
+
+    /// The value's first byte, or 0 at the end of the text.
+    #[inline(always)]
+    pub fn peek(&self) -> u8 {
+        byte(self.text.as_bytes(), self.at)
+    }
+
+    /// Steps into the object or array here. Returns whether it has anything in it.
+    #[inline(always)]
+    pub fn enter(&mut self) -> Result<bool> {
+        if self.depth == MAX_DEPTH {
+            return Err(Flaw::Depth.at(self.at));
+        }
+        let (at, next) = token(self.text.as_bytes(), self.at + 1);
+        let is_empty = next == closer(self.peek());
+        self.at = at + usize::from(is_empty);
+        self.depth += u32::from(!is_empty);
+        Ok(!is_empty)
+    }
+
+    /// After a value, steps to the next member or element, or out past `close`. Returns whether there is one.
+    #[inline(always)]
+    pub fn advance(&mut self, close: u8) -> Result<bool> {
+        let bytes = self.text.as_bytes();
+        match token(bytes, self.at) {
+            (at, b',') => {
+                self.at = token(bytes, at + 1).0;
+                Ok(true)
+            }
+            (at, found) if found == close => {
+                self.at = at + 1;
+                self.depth -= 1;
+                Ok(false)
+            }
+            (at, _) => Err(Flaw::Syntax.at(at)),
+        }
+    }
+
+    /// Reads a member's key, and steps to its value.
+    #[inline(always)]
+    pub fn key(&mut self) -> Result<Key<'a>> {
+        let (bytes, at) = (self.text.as_bytes(), self.at);
+        if self.peek() != b'"' {
+            return Err(Flaw::Syntax.at(at));
+        }
+        let short = strings::short_end(bytes, at + 1);
+        let end = short.map_or_else(|| long_string_end(bytes, at), Ok)?;
+        let raw = bytes.get(at + 1..end).unwrap_or_default();
+        self.at = token(bytes, colon(bytes, end + 1)?).0;
+        Ok(Key { raw, has_escape: short.is_none() && raw.contains(&b'\\'), at })
+    }
+
+    /// The key with its escapes resolved. `None` if one is a lone surrogate.
+    pub fn key_text(&self, key: Key) -> Option<Cow<'a, str>> {
+        self.unescaped(key.at..key.at + key.raw.len() + 2)
+    }
+
+    /// Reads a string that names something.
+    pub fn name(&mut self) -> Result<Cow<'a, str>> {
+        let at = self.at;
+        if self.peek() != b'"' {
+            return Err(Flaw::Declaration.at(at));
+        }
+        self.skip()?;
+        if self.at - at - 2 > MAX_NAME_BYTES {
+            return Err(Flaw::LongName.at(at));
+        }
+        self.unescaped(at..self.at).ok_or(Flaw::Declaration.at(at))
+    }
+
+    /// Reads a string of any length.
+    pub fn string(&mut self) -> Result<Cow<'a, str>> {
+        let (at, is_string) = (self.at, self.peek() == b'"');
+        self.skip()?;
+        is_string.then(|| self.unescaped(at..self.at)).flatten().ok_or(Flaw::Declaration.at(at))
+    }
+
+    #[inline(always)]
+    pub fn skip(&mut self) -> Result<()> {
+        let bytes = self.text.as_bytes();
+        self.at = match self.peek() {
+            b'"' => string_end(bytes, self.at)? + 1,
+            _ => value_end(bytes, self.at, MAX_DEPTH - self.depth)?,
+        };
+        Ok(())
+    }
+
+    /// Calls `each` on every value of the object here, which it must read or skip.
+    pub fn members(&mut self, mut each: impl FnMut(&mut Self, &str) -> Result<()>) -> Result<()> {
+        let mut more = self.enter()?;
+        while more {
+            let key = self.key()?;
+            each(self, &self.key_text(key).unwrap_or_default())?;
+            more = self.advance(b'}')?;
+        }
+        Ok(())
+    }
+
+    /// Calls `each` on every element of the array here, which it must read or skip.
+    pub fn elements(&mut self, mut each: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        let mut more = self.enter()?;
+        while more {
+            each(self)?;
+            more = self.advance(b']')?;
+        }
+        Ok(())
+    }
+
+    fn unescaped(&self, quoted: Range<usize>) -> Option<Cow<'a, str>> {
+        let raw = self.text.get(quoted.start + 1..quoted.end - 1)?;
+        if raw.as_bytes().contains(&b'\\') {
+            serde_json::from_str(self.text.get(quoted)?).ok().map(Cow::Owned)
+        } else {
+            Some(Cow::Borrowed(raw))
+        }
+    }
+}
+
+/// Checks the value at `at`, which may nest `room` deep, and returns the offset after it.
+#[inline(never)]
+fn value_end(bytes: &[u8], mut at: usize, room: u32) -> Result<usize> {
+    // What closes the innermost open container, and the others around it.
+    let (mut close, mut outer, mut depth) = (0, [0; MAX_DEPTH as usize], 0);
+    loop {
+        let first;
+        (at, first) = token(bytes, at);
+        match first {
+            b'"' => at = string_end(bytes, at)? + 1,
+            b'{' | b'[' => {
+                let slot = outer.get_mut(depth).filter(|_| depth < room as usize);
+                let slot = slot.ok_or(Flaw::Depth.at(at))?;
+                let next;
+                (at, next) = token(bytes, at + 1);
+                if next != closer(first) {
+                    (*slot, close, depth) = (close, closer(first), depth + 1);
+                    if first == b'{' {
+                        at = key_end(bytes, at)?;
+                    }
+                    continue;
+                }
+                at += 1;
+            }
+            b'-' | b'0'..=b'9' => at = number_end(bytes, at, first).ok_or(Flaw::Syntax.at(at))?,
+            _ => {
+                at += match bytes.get(at..) {
+                    Some([b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..]) => 4,
+                    Some([b'f', b'a', b'l', b's', b'e', ..]) => 5,
+                    _ => return Err(Flaw::Syntax.at(at)),
+                }
+            }
+        }
+        loop {
+            if depth == 0 {
+                return Ok(at);
+            }
+            let (found_at, found) = token(bytes, at);
+            at = found_at + 1;
+            if found == b',' {
+                if close == b'}' {
+                    at = key_end(bytes, at)?;
+                }
+                break;
+            }
+            if found != close {
+                return Err(Flaw::Syntax.at(found_at));
+            }
+            depth -= 1;
+            close = byte(&outer, depth);
+        }
+    }
+}
+
+/// The offset after a key and its colon.
+#[inline(always)]
+fn key_end(bytes: &[u8], at: usize) -> Result<usize> {
+    match token(bytes, at) {
+        (at, b'"') => colon(bytes, string_end(bytes, at)? + 1),
+        (at, _) => Err(Flaw::Syntax.at(at)),
+    }
+}
+
+#[inline(always)]
+fn colon(bytes: &[u8], at: usize) -> Result<usize> {
+    match token(bytes, at) {
+        (at, b':') => Ok(at + 1),
+        (at, _) => Err(Flaw::Syntax.at(at)),
+    }
+}
+
+/// The offset of the quote that closes the one at `at`.
+#[inline(always)]
+fn string_end(bytes: &[u8], at: usize) -> Result<usize> {
+    strings::short_end(bytes, at + 1).map_or_else(|| long_string_end(bytes, at), Ok)
+}
+
+#[inline(always)]
+fn long_string_end(bytes: &[u8], at: usize) -> Result<usize> {
+    strings::end(bytes, at + 1).map(usize::from).ok_or(Flaw::String.at(at))
+}
+
+#[inline(always)]
+fn number_end(bytes: &[u8], mut at: usize, first: u8) -> Option<usize> {
+    at += usize::from(first == b'-');
+    at = if byte(bytes, at) == b'0' { at + 1 } else { digits_end(bytes, at)? };
+    if byte(bytes, at) == b'.' {
+        at = digits_end(bytes, at + 1)?;
+    }
+    if byte(bytes, at) | 0x20 == b'e' {
+        at = digits_end(bytes, at + 1 + usize::from(matches!(byte(bytes, at + 1), b'+' | b'-')))?;
+    }
+    Some(at)
+}
+
+/// The end of one or more digits, taken eight at a time so that their number costs no branch.
+#[inline(always)]
+fn digits_end(bytes: &[u8], start: usize) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 0xff;
+    let mut at = start;
+    while let Some(word) = bytes.get(at..at.wrapping_add(8)).and_then(<[u8]>::first_chunk) {
+        let values = u64::from_le_bytes(*word) ^ (ONES * b'0' as u64);
+        let over_nine = (values.wrapping_add(ONES * (0x80 - 10)) | values) & (ONES * 0x80);
+        if over_nine != 0 {
+            at += over_nine.trailing_zeros() as usize / 8;
+            return (at > start).then_some(at);
+        }
+        at += 8;
+    }
+    while byte(bytes, at).is_ascii_digit() {
+        at += 1;
+    }
+    (at > start).then_some(at)
+}
+
+/// The first byte from `at` on that is not white space, and its offset.
+#[inline(always)]
+fn token(bytes: &[u8], at: usize) -> (usize, u8) {
+    let first = byte(bytes, at);
+    if first > b' ' {
+        return (at, first);
+    }
+    let second = byte(bytes, at + 1);
+    if first == b' ' && second > b' ' {
+        return (at + 1, second);
+    }
+    let at = strings::space_end(bytes, at);
+    (at, byte(bytes, at))
+}
+
+#[inline(always)]
+fn byte(bytes: &[u8], at: usize) -> u8 {
+    bytes.get(at).copied().unwrap_or(0)
+}
+
+/// `}` for `{` and `]` for `[`.
+#[inline(always)]
+fn closer(opener: u8) -> u8 {
+    opener.wrapping_add(2)
+}

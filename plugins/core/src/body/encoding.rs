@@ -1,0 +1,104 @@
+//! Undoes a body's `Content-Encoding`, within a size limit (T7).
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
+
+/// Setting a frame up costs far more than its few bytes do, and honest bodies have one.
+const MAX_FRAMES: usize = 1024;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Encoding {
+    #[default]
+    Identity,
+    Gzip,
+    Zstd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DecodeError {
+    #[error("its Content-Encoding is not one of gzip, zstd and identity")]
+    Unsupported,
+    #[error("it does not decode as its Content-Encoding says")]
+    Corrupt,
+    #[error("it is too large once decoded")]
+    TooLarge,
+}
+
+impl Encoding {
+    /// From every value of `Content-Encoding`. One coding on top of another is not supported.
+    pub fn from_headers<'a>(values: impl Iterator<Item = &'a [u8]>) -> Result<Self, DecodeError> {
+        let mut codings = values.flat_map(|value| value.split(|&byte| byte == b','));
+        codings.try_fold(Self::Identity, |so_far, coding| {
+            match (so_far, coding.trim_ascii().to_ascii_lowercase().as_slice()) {
+                (_, b"" | b"identity") => Ok(so_far),
+                (Self::Identity, b"gzip" | b"x-gzip") => Ok(Self::Gzip),
+                (Self::Identity, b"zstd") => Ok(Self::Zstd),
+                _ => Err(DecodeError::Unsupported),
+            }
+        })
+    }
+
+    /// Decodes every frame of `body`, since servers do. An empty body stays empty.
+    pub fn decode(self, body: &[u8], max_bytes: usize) -> Result<Cow<'_, [u8]>, DecodeError> {
+        if body.len() > max_bytes {
+            return Err(DecodeError::TooLarge);
+        }
+        let frame = match self {
+            Self::Identity => return Ok(body.into()),
+            Self::Gzip => gzip_frame,
+            Self::Zstd => zstd_frame,
+        };
+        let (mut rest, mut decoded) = (body, Vec::new());
+        for _ in 0..MAX_FRAMES {
+            if rest.is_empty() {
+                break;
+            }
+            frame(&mut rest, &mut decoded, max_bytes)?;
+        }
+        if rest.is_empty() { Ok(decoded.into()) } else { Err(DecodeError::Corrupt) }
+    }
+}
+
+fn gzip_frame(rest: &mut &[u8], decoded: &mut Vec<u8>, max_bytes: usize) -> Result<(), DecodeError> {
+    // The last four bytes give the size, which saves growing the buffer.
+    if let (Some(size), true) = (rest.last_chunk(), decoded.is_empty()) {
+        let most = max_bytes.min(rest.len().saturating_mul(32));
+        decoded.reserve_exact(most.min(u32::from_le_bytes(*size) as usize));
+    }
+    let mut frame = flate2::bufread::GzDecoder::new(rest);
+    let room = (max_bytes - decoded.len()) as u64;
+    (&mut frame).take(room).read_to_end(decoded).map_err(|_| DecodeError::Corrupt)?;
+    match frame.read(&mut [0]) {
+        Ok(0) => Ok(()),
+        Ok(_) => Err(DecodeError::TooLarge),
+        Err(_) => Err(DecodeError::Corrupt),
+    }
+}
+
+fn zstd_frame(rest: &mut &[u8], decoded: &mut Vec<u8>, max_bytes: usize) -> Result<(), DecodeError> {
+    let mut frame = FrameDecoder::new();
+    match frame.init(&mut *rest) {
+        Ok(()) => {}
+        Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame { length, .. })) => {
+            *rest = rest.get(length as usize..).ok_or(DecodeError::Corrupt)?;
+            return Ok(());
+        }
+        Err(_) => return Err(DecodeError::Corrupt),
+    }
+    // The decoder keeps a window of the sender's choosing to itself, so the limit is put on what it decodes.
+    let room = max_bytes - decoded.len();
+    let strategy = BlockDecodingStrategy::UptoBytes(room.saturating_add(1));
+    let is_whole = frame.decode_blocks(&mut *rest, strategy).map_err(|_| DecodeError::Corrupt)?;
+    if !is_whole || frame.can_collect() > room {
+        return Err(DecodeError::TooLarge);
+    }
+    decoded.reserve(frame.can_collect());
+    frame.collect_to_writer(decoded).map_err(|_| DecodeError::Corrupt)?;
+    match frame.get_checksum_from_data() {
+        Some(sum) if Some(sum) != frame.get_calculated_checksum() => Err(DecodeError::Corrupt),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,33 @@
+//! Compares keys and names as loosely as the loosest server does (T1, T2, T7).
+
+use std::borrow::Cow;
+
+/// `text` in one case. `K` (Kelvin), `ſ`, `ı`, `İ` and `ﬁ` become the ASCII letters that some parser takes them for.
+pub fn fold_case(text: &str) -> Cow<'_, str> {
+    if !text.is_ascii() {
+        let folded = text.chars().flat_map(char::to_lowercase).flat_map(char::to_uppercase);
+        folded.flat_map(char::to_lowercase).filter(|&character| character != '\u{307}').collect()
+    } else if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        text.to_ascii_lowercase().into()
+    } else {
+        text.into()
+    }
+}
+
+/// `text` in one case, without underscores.
+pub fn fold_key(text: &str) -> String {
+    fold_case(text).replace('_', "")
+}
+
+/// Whether `written` is a spelling of the ASCII key `known`.
+pub fn same_key(written: &str, known: &str) -> bool {
+    let folded = if written.is_ascii() { written.into() } else { fold_case(written) };
+    same_ascii_key(folded.as_bytes(), known.as_bytes())
+}
+
+pub(super) fn same_ascii_key(written: &[u8], known: &[u8]) -> bool {
+    fn letters(key: &[u8]) -> impl Iterator<Item = u8> {
+        key.iter().filter(|&&byte| byte != b'_').map(u8::to_ascii_lowercase)
+    }
+    letters(written).eq(letters(known))
+}

@@ -1,1 +1,0 @@
-//! What a token exchange may mint (X2, X3).

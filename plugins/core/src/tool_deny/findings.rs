@@ -1,0 +1,94 @@
+//! Lists what a request names and where, to explain a verdict and to inform custom plugins.
+
+use super::mcp::Envelope;
+use super::route::{IN_URL, Route};
+use super::unreadable;
+use crate::Refusal;
+use crate::body::{Sink, Tool, places};
+use crate::models::is_stored_prompt;
+
+/// Far more than a provider accepts in one request, outside a batch.
+const MAX_FINDINGS: usize = 200_000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub kind: Kind,
+    /// As the request has it. A server's is `mcp:` and its label.
+    pub name: String,
+    /// `tools[1].name`, or `path`.
+    pub place: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Model,
+    FunctionTool,
+    HostedTool,
+    McpServer,
+    Stored,
+}
+
+#[derive(Default)]
+struct Collector(Vec<(Kind, String, usize)>);
+
+pub fn of_model_request(route: &Route, body: &[u8]) -> Result<Vec<Finding>, Refusal> {
+    let mut collector = Collector::default();
+    route.read_url(&mut collector);
+    route.read(body, &mut collector)?;
+    collector.place(body)
+}
+
+pub fn of_mcp_request(envelope: &Envelope, body: &[u8]) -> Result<Vec<Finding>, Refusal> {
+    let mut collector = Collector::default();
+    envelope.read(body, |message| {
+        message.tools()?.into_iter().for_each(|(name, at)| collector.add(Kind::FunctionTool, &name, at));
+        Ok(())
+    })?;
+    collector.place(body)
+}
+
+impl Collector {
+    fn add(&mut self, kind: Kind, name: &str, at: usize) {
+        if self.0.len() <= MAX_FINDINGS {
+            self.0.push((kind, name.into(), at));
+        }
+    }
+
+    fn place(self, body: &[u8]) -> Result<Vec<Finding>, Refusal> {
+        if self.0.len() > MAX_FINDINGS {
+            return Err(unreadable(format!("it names more than {MAX_FINDINGS} of them")));
+        }
+        if self.0.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut places = places(body, self.0.iter().map(|(.., at)| *at)).map_err(unreadable)?;
+        places.insert(IN_URL, "path".into());
+        let finding =
+            |(kind, name, at)| Finding { kind, name, place: places.get(&at).cloned().unwrap_or_default() };
+        Ok(self.0.into_iter().map(finding).collect())
+    }
+}
+
+impl Sink for Collector {
+    fn model(&mut self, model: &str, at: usize) {
+        self.add(Kind::Model, model, at);
+        if is_stored_prompt(model) {
+            self.stored(model, at);
+        }
+    }
+
+    fn tool(&mut self, tool: Tool, at: usize) -> bool {
+        let kind = match tool {
+            Tool::Function { .. } | Tool::Reference(_) => Kind::FunctionTool,
+            Tool::Hosted(_) | Tool::Implied(_) => Kind::HostedTool,
+            Tool::Server { .. } | Tool::ServerReference(_) => Kind::McpServer,
+            Tool::Alias(_) => return false,
+        };
+        self.add(kind, &tool.shown(), at);
+        false
+    }
+
+    fn stored(&mut self, id: &str, at: usize) {
+        self.add(Kind::Stored, id, at);
+    }
+}

@@ -1,0 +1,74 @@
+//! One loaded configuration on one worker.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use proxy_wasm::traits::{Context, HttpContext, RootContext};
+use proxy_wasm::types::{ContextType, LogLevel};
+
+use crate::exchange::{Exchange, Unconfigured};
+use crate::gateway::Gateway;
+use crate::host;
+use crate::polling::Polling;
+
+/// Kong traps on a call-out while configuring, so the first poll waits for a tick that comes soon.
+const FIRST_TICK: Duration = Duration::from_millis(10);
+const TICK: Duration = Duration::from_millis(200);
+
+#[derive(Default)]
+pub struct Root {
+    loaded: Option<(Rc<Gateway>, Polling)>,
+    has_ticked: bool,
+}
+
+impl RootContext for Root {
+    fn on_configure(&mut self, size: usize) -> bool {
+        let json = if size == 0 { None } else { self.get_plugin_configuration() };
+        let gateway = match Gateway::load(&json.unwrap_or_default()) {
+            Ok(gateway) => gateway,
+            Err(faults) => {
+                for fault in faults {
+                    host::log(LogLevel::Critical, &format!("remit: bad configuration: {fault}"));
+                }
+                return false;
+            }
+        };
+        let mut polling = Polling::new(&gateway);
+        // What an earlier configuration polled still holds, so a reload refuses nobody.
+        polling.catch_up(&gateway);
+        if !polling.is_idle() {
+            self.set_tick_period(FIRST_TICK);
+        }
+        *self = Self { loaded: Some((Rc::new(gateway), polling)), has_ticked: false };
+        true
+    }
+
+    fn on_tick(&mut self) {
+        if !std::mem::replace(&mut self.has_ticked, true) {
+            self.set_tick_period(TICK);
+        }
+        if let Some((gateway, polling)) = &mut self.loaded {
+            polling.catch_up(gateway);
+            polling.poll_what_is_due(gateway);
+        }
+    }
+
+    fn get_type(&self) -> Option<ContextType> {
+        Some(ContextType::HttpContext)
+    }
+
+    fn create_http_context(&self, _: u32) -> Option<Box<dyn HttpContext>> {
+        Some(match &self.loaded {
+            Some((gateway, _)) => Box::new(Exchange::new(Rc::clone(gateway))),
+            None => Box::new(Unconfigured),
+        })
+    }
+}
+
+impl Context for Root {
+    fn on_http_call_response(&mut self, token: u32, header_count: usize, body_size: usize, _: usize) {
+        if let Some((gateway, polling)) = &mut self.loaded {
+            polling.take_answer(gateway, token, crate::callout::answer(header_count, body_size));
+        }
+    }
+}
