@@ -51,8 +51,7 @@ fn install(launch: &mut Launch, issuer: &Issuer, body_reader: Value) -> Result<(
 }
 
 fn jwt_authn(issuer: &Issuer) -> Result<Value> {
-    let der = rcgen::SubjectPublicKeyInfo::from_pem(issuer.public_key())?;
-    let x = BASE64_URL_SAFE_NO_PAD.encode(rcgen::PublicKeyData::der_bytes(&der));
+    let x = BASE64_URL_SAFE_NO_PAD.encode(issuer.raw_public_key());
     let keys = json!({"keys": [{"kty": "OKP", "crv": "Ed25519", "alg": "EdDSA", "x": x}]});
     let provider = json!({
         "issuer": Issuer::NAME,

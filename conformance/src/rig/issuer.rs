@@ -12,6 +12,7 @@ use super::{Attempt, Result};
 pub struct Issuer {
     key: EncodingKey,
     public_key: String,
+    raw_public_key: Vec<u8>,
 }
 
 impl Issuer {
@@ -21,12 +22,20 @@ impl Issuer {
 
     pub fn new() -> Result<Self> {
         let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ED25519).to("make a key")?;
-        Ok(Self { key: EncodingKey::from_ed_der(pair.serialized_der()), public_key: pair.public_key_pem() })
+        Ok(Self {
+            key: EncodingKey::from_ed_der(pair.serialized_der()),
+            public_key: pair.public_key_pem(),
+            raw_public_key: pair.public_key_raw().into(),
+        })
     }
 
     /// In PEM.
     pub fn public_key(&self) -> &str {
         &self.public_key
+    }
+
+    pub fn raw_public_key(&self) -> &[u8] {
+        &self.raw_public_key
     }
 
     /// The entry of a policy's `issuers` that trusts this issuer for every subject.

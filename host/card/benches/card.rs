@@ -41,7 +41,14 @@ fn egress_decision(criterion: &mut Criterion) {
         criterion.bench_function(&format!("egress_decision/{count}"), |bencher| {
             bencher.iter(|| {
                 let call = Call::of_url(black_box(&url), Some("lookup"));
-                egress::check(&policy, &policy.place("root@acme.example", &groups), &call).unwrap().index
+                egress::check(
+                    &policy,
+                    &Default::default(),
+                    &policy.place("root@acme.example", &groups),
+                    &call,
+                )
+                .unwrap()
+                .index
             });
         });
     }

@@ -27,6 +27,15 @@ impl Files {
     /// Starts with what every host needs: the module and its configuration.
     pub fn new(config: &Config) -> Self {
         let secrets = config.callouts.values().filter_map(|callout| callout.secret.clone()).collect();
+        Self::guarding(config, secrets)
+    }
+
+    /// The same, for a configuration in which variables stand for the secrets.
+    pub(crate) fn without_secrets(config: &Config) -> Self {
+        Self::guarding(config, Vec::new())
+    }
+
+    fn guarding(config: &Config, secrets: Vec<String>) -> Self {
         let mut files = Self { entries: Vec::new(), secrets };
         files.add(MODULE_FILE, remit_modules::FILTER);
         files.add_json(CONFIG_FILE, &json!(config));

@@ -4,6 +4,8 @@
 
 pub mod envoy;
 mod files;
+pub mod kong;
+pub mod kubernetes;
 mod origin;
 mod provider;
 

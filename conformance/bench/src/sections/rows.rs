@@ -203,7 +203,7 @@ fn new_tokens(issuer: &Issuer, algorithm: Algorithm, count: usize) -> Result<Set
     let key = match algorithm {
         Algorithm::ES256 => on_curve(&rcgen::PKCS_ECDSA_P256_SHA256)?,
         Algorithm::ES384 => on_curve(&rcgen::PKCS_ECDSA_P384_SHA384)?,
-        _ => EncodingKey::from_rsa_der(rsa::RsaPrivateKey::try_generate()?.to_pkcs1_der()?.as_bytes()),
+        _ => EncodingKey::from_rsa_der(rsa::PrivateKey::try_generate()?.to_pkcs1_der()?.as_bytes()),
     };
     let sign = |_| Ok(jsonwebtoken::encode(&Header::new(algorithm), &Issuer::claims(SUBJECT, CHAIN), &key)?);
     let mut setup =

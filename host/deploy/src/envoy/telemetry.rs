@@ -16,7 +16,7 @@ const RULE: &str = "%RESP(x-remit-rule)%";
 const PATH: &str = "%PATH(NQ:PATH):160%";
 
 /// Each counter's labels, in the order in which its name holds them as `.LABEL.VALUE`.
-const COUNTERS: [(&str, &[&str]); 2] = [
+pub const COUNTERS: [(&str, &[&str]); 2] = [
     ("remit_decisions_total", &["verdict", "reason", "actor", "depth"]),
     ("remit_poll_failures_total", &["feed"]),
 ];

@@ -60,6 +60,6 @@ fn chosen(template: &str, picks: &[Index]) -> String {
     let start = pieces.next().unwrap().to_owned();
     pieces.zip(picks).fold(start, |text, (piece, pick)| {
         let (options, rest) = piece.split_once('»').unwrap();
-        text + pick.get(&options.split('¦').collect::<Vec<_>>()) + rest
+        text + *pick.get::<&str>(&options.split('¦').collect::<Vec<_>>()) + rest
     })
 }

@@ -52,13 +52,22 @@ impl Probes {
             let Request { traffic, method, authority, path, headers, body } = request;
             let head = Head { method, authority, target: path, headers };
             if *traffic == Traffic::Egress {
-                return egress::check(policy, &standing.placement, &Call::of_request(&head)).is_ok();
+                return egress::check(
+                    policy,
+                    &standing.credential.caller,
+                    &standing.placement,
+                    &Call::of_request(&head),
+                )
+                .is_ok();
             }
             let server = (*traffic == Traffic::Mcp).then(|| "git".into());
             let settings = Settings { traffic: *traffic, server, anonymous: false };
             let check =
                 tool_deny::Check { policy, settings: &settings, caller: Some(&standing.credential.caller) };
-            check.decide(&head, body.as_bytes()).refusal.is_none()
+            check
+                .check_size(body.len())
+                .and_then(|()| check.plan(&head))
+                .is_ok_and(|plan| check.inspect(&plan, body.as_bytes()).refusal.is_none())
         };
         self.requests.iter().map(passes).collect()
     }

@@ -1,8 +1,0 @@
-use crate::options::Exit;
-
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub fn run(_: Args) -> miette::Result<Exit> {
-    miette::bail!("`report` is not built yet")
-}
