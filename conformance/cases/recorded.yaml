@@ -72,7 +72,7 @@ cases:
   - {name: openai-multipart-transcription is refused, policy: *none, recorded: "../data/requests.jsonl#openai-multipart-transcription", expect: endpoint_unknown}
   - {name: openai-batch-stored-input-file passes, policy: *reads, recorded: "../data/requests.jsonl#openai-batch-stored-input-file", expect: allow}
   - {name: openai-batch-stored-input-file is refused, policy: *none, recorded: "../data/requests.jsonl#openai-batch-stored-input-file", expect: stored_state}
-  - {name: openai-realtime-websocket-upgrade passes, policy: {authority: {}}, recorded: "../data/requests.jsonl#openai-realtime-websocket-upgrade", expect: allow}
+  - {name: openai-realtime-websocket-upgrade passes, policy: {authority: {}}, recorded: "../data/requests.jsonl#openai-realtime-websocket-upgrade", reply: {body: ""}, expect: allow}
   - {name: openai-realtime-websocket-upgrade is refused, policy: *none, recorded: "../data/requests.jsonl#openai-realtime-websocket-upgrade", expect: upgrade_unreadable}
   - {name: openai-realtime-client-secret passes, policy: *reads, recorded: "../data/requests.jsonl#openai-realtime-client-secret", expect: allow}
   - {name: openai-realtime-client-secret is refused, policy: *none, recorded: "../data/requests.jsonl#openai-realtime-client-secret", expect: model_not_allowed}

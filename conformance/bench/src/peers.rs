@@ -4,8 +4,6 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::process::Command;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use remit_conformance::rig::{Issuer, Launch, Process, Request, free_address};
 use serde_json::{Value, json};
 
@@ -46,13 +44,12 @@ pub fn use_opa(launch: &mut Launch, issuer: &Issuer, stage: &Stage, opa: &Path) 
 fn install(launch: &mut Launch, issuer: &Issuer, body_reader: Value) -> Result<()> {
     // These filters stop at the headers, so the buffer filter's limit does not yet apply to them.
     launch.listener()["per_connection_buffer_limit_bytes"] = MAX_BODY_BYTES.into();
-    launch.replace_filter(FILTER, vec![jwt_authn(issuer)?, body_reader])?;
+    launch.replace_filter(FILTER, vec![jwt_authn(issuer), body_reader])?;
     Ok(())
 }
 
-fn jwt_authn(issuer: &Issuer) -> Result<Value> {
-    let x = BASE64_URL_SAFE_NO_PAD.encode(issuer.raw_public_key());
-    let keys = json!({"keys": [{"kty": "OKP", "crv": "Ed25519", "alg": "EdDSA", "x": x}]});
+fn jwt_authn(issuer: &Issuer) -> Value {
+    let keys = json!({"keys": [issuer.jwk()]});
     let provider = json!({
         "issuer": Issuer::NAME,
         "audiences": [Issuer::AUDIENCE],
@@ -60,7 +57,7 @@ fn jwt_authn(issuer: &Issuer) -> Result<Value> {
         "jwt_cache_config": {"jwt_cache_size": 1000},
     });
     let rule = json!({"match": {"prefix": "/"}, "requires": {"provider_name": "issuer"}});
-    Ok(filter("jwt_authn", "JwtAuthentication", json!({"providers": {"issuer": provider}, "rules": [rule]})))
+    filter("jwt_authn", "JwtAuthentication", json!({"providers": {"issuer": provider}, "rules": [rule]}))
 }
 
 fn filter(name: &str, message: &str, mut settings: Value) -> Value {

@@ -59,7 +59,13 @@ pub fn start(suite: &Suite, nginx: &Path) -> Result<Running> {
         let target = format!("127.0.0.1:{}{}", "0".repeat(number), polls.server.address().port());
         config.callouts.values_mut().for_each(|callout| callout.target.clone_from(&target));
         Files::new(&config).write(folder.path()).to("write the module")?;
-        let (address, upstream) = (free_address()?, provider.server.address());
+        let upstream = provider.server.address();
+        let address = loop {
+            let address = free_address()?;
+            if !servers.values().any(|taken| *taken == Ok(address)) {
+                break address;
+            }
+        };
         let quoted = json!(config).to_string().replace('\\', "\\\\").replace('\'', "\\'");
         _ = writeln!(
             blocks,
@@ -70,7 +76,13 @@ pub fn start(suite: &Suite, nginx: &Path) -> Result<Running> {
     let file = folder.path().join("nginx.conf");
     fs::write(&file, configuration(&blocks)).to("write nginx's configuration")?;
     let nginx = Process::start(
-        Command::new(nginx).arg("-p").arg(folder.path()).arg("-c").arg(file).args(["-e", "stderr"]),
+        Command::new(std::path::absolute(nginx).to("find nginx")?)
+            .current_dir(folder.path())
+            .arg("-p")
+            .arg(folder.path())
+            .arg("-c")
+            .arg(file)
+            .args(["-e", "stderr"]),
     )?;
     nginx.wait_for("nginx to serve", || {
         servers.values().flatten().all(|address| TcpStream::connect(address).is_ok()).then_some(())
@@ -98,7 +110,7 @@ impl Target for Running {
 /// The settings of Kong's own template that bear on the filter, and those that `remit build` writes.
 fn configuration(servers: &str) -> String {
     format!(
-        "daemon off; master_process off; pid nginx.pid; error_log stderr warn;
+        "worker_processes 1; daemon off; master_process off; pid nginx.pid; error_log stderr warn;
          events {{}}
          wasm {{ module remit {MODULE_FILE}; shm_kv * 32m; }}
          http {{

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::{Value, json};
 
@@ -34,8 +36,8 @@ impl Issuer {
         &self.public_key
     }
 
-    pub fn raw_public_key(&self) -> &[u8] {
-        &self.raw_public_key
+    pub fn jwk(&self) -> Value {
+        json!({"kty": "OKP", "crv": "Ed25519", "alg": "EdDSA", "x": BASE64_URL_SAFE_NO_PAD.encode(&self.raw_public_key)})
     }
 
     /// The entry of a policy's `issuers` that trusts this issuer for every subject.

@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 
 use crate::{Reason, Refusal, Traffic};
 
-/// Outside the range that JSON-RPC reserves, where MCP and A2A give each code a meaning.
-const JSON_RPC_REFUSED: i32 = -31403;
+/// Outside the range that JSON-RPC reserves, where MCP gives each code a meaning.
+const MCP_REFUSED: i32 = -31403;
+/// `UnsupportedOperationError`. A2A's client shows an error under a 403 only if it knows the code.
+const A2A_REFUSED: i32 = -32004;
 /// A batch gets an error for each call, up to this many.
 const MAX_ECHOED_IDS: usize = 100;
 
@@ -29,7 +31,8 @@ impl Reply {
         let verdict =
             json!({"reason": refusal.reason.name(), "rule": refusal.rule, "policyVersion": policy_version});
         let rpc_error = |id: Value| {
-            let error = json!({"code": JSON_RPC_REFUSED, "message": refusal.message, "data": verdict});
+            let code = if traffic == Traffic::Egress { A2A_REFUSED } else { MCP_REFUSED };
+            let error = json!({"code": code, "message": refusal.message, "data": verdict});
             json!({"jsonrpc": "2.0", "id": id, "error": error})
         };
         let (provider_type, google_status, aws_type) = error_names(status);

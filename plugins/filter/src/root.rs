@@ -11,14 +11,12 @@ use crate::gateway::Gateway;
 use crate::host;
 use crate::polling::Polling;
 
-/// Kong traps on a call-out while configuring, so the first poll waits for a tick that comes soon.
-const FIRST_TICK: Duration = Duration::from_millis(10);
-const TICK: Duration = Duration::from_millis(200);
+/// The first poll waits for one, since Kong traps on a call-out while configuring, and on a second period.
+const TICK: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Root {
     loaded: Option<(Rc<Gateway>, Polling)>,
-    has_ticked: bool,
 }
 
 impl RootContext for Root {
@@ -37,16 +35,13 @@ impl RootContext for Root {
         // What an earlier configuration polled still holds, so a reload refuses nobody.
         polling.catch_up(&gateway);
         if !polling.is_idle() {
-            self.set_tick_period(FIRST_TICK);
+            self.set_tick_period(TICK);
         }
-        *self = Self { loaded: Some((Rc::new(gateway), polling)), has_ticked: false };
+        self.loaded = Some((Rc::new(gateway), polling));
         true
     }
 
     fn on_tick(&mut self) {
-        if !std::mem::replace(&mut self.has_ticked, true) {
-            self.set_tick_period(TICK);
-        }
         if let Some((gateway, polling)) = &mut self.loaded {
             polling.catch_up(gateway);
             polling.poll_what_is_due(gateway);

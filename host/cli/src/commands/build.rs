@@ -61,6 +61,12 @@ struct EnvoyArgs {
     /// Where agents connect [default: 127.0.0.1:10000]
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
+    /// Serve https with this certificate chain. Envoy reads the file, which is not copied
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, likewise
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
     /// The admin port, on loopback [default: 9901]
     #[arg(long, value_name = "PORT")]
     admin_port: Option<u16>,
@@ -150,7 +156,7 @@ impl Args {
         let misfits = [
             (
                 self.host != Host::Envoy && self.envoy != EnvoyArgs::default(),
-                "--listen, --admin-port, --metrics, --otlp and --key-* need --for envoy",
+                "--listen, --tls-*, --admin-port, --metrics, --otlp and --key-* need --for envoy",
             ),
             (
                 !is_kubernetes && self.kubernetes != KubernetesArgs::default(),
@@ -206,7 +212,9 @@ impl Args {
         let (flags, usual) = (&self.envoy, envoy::Options::new(&folder));
         let system =
             SYSTEM_ROOTS.into_iter().find(|bundle| self.mount.is_none() && Path::new(bundle).exists());
+        let absolute = |file: &Option<PathBuf>| std::path::absolute(file.as_ref()?).ok();
         let options = envoy::Options {
+            tls: absolute(&flags.tls_cert).zip(absolute(&flags.tls_key)),
             upstream: self.upstream.clone().unwrap_or_default(),
             key: KeyChoice { variable: flags.key_env.clone(), header: flags.key_header.clone() },
             roots: roots

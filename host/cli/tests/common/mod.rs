@@ -54,6 +54,19 @@ impl Project {
         Run::of(&mut self.command(args))
     }
 
+    /// As `remit`, for a command line whose words hold no spaces.
+    pub fn run(&self, line: &str) -> Run {
+        self.remit(&line.split_whitespace().collect::<Vec<_>>())
+    }
+
+    /// Replaces text that the file must hold.
+    #[track_caller]
+    pub fn edit(&self, file: &str, old: &str, new: &str) {
+        let text = self.read(file);
+        assert!(text.contains(old), "{file} has no `{old}`");
+        self.write(file, text.replacen(old, new, 1));
+    }
+
     pub fn remit_with_stdin(&self, args: &[&str], input: impl AsRef<[u8]>) -> Run {
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(input.as_ref()).unwrap();
@@ -70,8 +83,18 @@ impl Project {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_remit"));
         command.args(args).current_dir(self.root()).env("NO_COLOR", "1");
+        command.env("REMIT_CACHE_DIR", cache_folder()).env("USER", "olive").env_remove("REMIT_AUTHORITY");
         command
     }
+}
+
+/// Shared, so that the components are compiled once.
+pub fn cache_folder() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
+}
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
 }
 
 impl Run {

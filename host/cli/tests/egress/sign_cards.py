@@ -48,7 +48,10 @@ def main(key: str, count: str) -> None:
     sign = create_agent_card_signer(key, {"alg": "EdDSA", "kid": "k", "typ": "JOSE", "jku": None})
     for _ in range(int(count)):
         card = sign(ParseDict(message(AgentCard.DESCRIPTOR) | {"signatures": []}, AgentCard()))
-        print(json.dumps(agent_card_to_dict(card)))
+        try:
+            print(json.dumps(agent_card_to_dict(card)))
+        except ValueError:  # The server cannot convert every card to v0.3.
+            print(json.dumps(MessageToDict(card)))
         print(json.dumps(MessageToDict(card, always_print_fields_with_no_presence=True)))
 
 

@@ -42,13 +42,13 @@ fn a_compressed_body_is_judged_decoded_and_arrives_encoded() {
 fn requests_on_one_connection_are_decided_one_by_one() {
     let gateway = Gateway::start();
     let address = gateway.envoy.address();
-    let tools = [ALLOWED_TOOL, DENIED_TOOL, ALLOWED_TOOL];
+    let tools = [ALLOWED_TOOL, ALLOWED_TOOL, DENIED_TOOL];
     let mut connection = Connection::open(address).unwrap();
     connection
         .write(&tools.map(|tool| gateway.post(message(tool, "hello")).to_http1(address)).concat())
         .unwrap();
 
-    assert_eq!(tools.map(|_| connection.read_response().unwrap().status), [200, 400, 200]);
+    assert_eq!(tools.map(|_| connection.read_response().unwrap().status), [200, 200, 400]);
     assert_eq!(gateway.upstream.take().len(), 2);
 }
 

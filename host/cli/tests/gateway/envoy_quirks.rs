@@ -93,11 +93,11 @@ fn bytes_that_are_not_utf_8_do_not_trap_the_filter() {
     let gateway = Gateway::start();
     let allowed = || gateway.post(message(ALLOWED_TOOL, "hello"));
 
-    for name in ["user-agent", "content-type", "x-request-id", "x-remit-actor", "x-remit-skill", "cookie"] {
-        gateway.passes(&allowed().header(name, BYTES));
-        gateway.refuses(&gateway.post(message(DENIED_TOOL, "hello")).header(name, BYTES), 400, "tool_denied");
+    for name in ["user-agent", "content-type", "x-remit-actor", "x-remit-skill", "cookie", "x-note"] {
+        assert!(
+            gateway.refuses(&allowed().header(name, BYTES), 400, "request_unreadable").text().contains(name)
+        );
     }
-    assert_eq!(gateway.passes(&allowed().header("x-note", BYTES)).headers.all("x-note"), [BYTES]);
     gateway.passes(&allowed().http2().trailer("x-note", BYTES).trailer("x-remit-actor", BYTES));
     gateway.refuses(&allowed().header("content-encoding", BYTES), 400, "request_unreadable");
     gateway.refuses(&allowed().header("x-remit-credential", BYTES), 401, "credential_invalid");

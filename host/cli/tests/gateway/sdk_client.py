@@ -79,12 +79,18 @@ def google_sdk(url: str, token: str) -> Sdk:
 
 def boto3_sdk(url: str, token: str) -> Sdk:
     import boto3
+    from botocore import UNSIGNED
+    from botocore.config import Config
 
-    os.environ["AWS_BEARER_TOKEN_BEDROCK"] = token
     # Else it asks the cloud's metadata service for credentials that it has no use for.
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     os.environ["AWS_CONFIG_FILE"] = os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.devnull
-    client: Any = boto3.client("bedrock-runtime", region_name="us-east-1", endpoint_url=url)
+    config = Config(region_name="us-east-1", signature_version=UNSIGNED)
+    client: Any = boto3.client("bedrock-runtime", endpoint_url=url, config=config)
+    # It sends a bearer token only over https.
+    client.meta.events.register(
+        "request-created", lambda request, **_: request.headers.add_header("x-remit-credential", token)
+    )
 
     def request(tool: str) -> dict[str, Any]:
         return {

@@ -23,7 +23,7 @@ pub struct Gateway {
     pub upstream: Upstream,
     pub issuer: Issuer,
     pub token: String,
-    _project: Project,
+    pub project: Project,
 }
 
 impl Built {
@@ -32,6 +32,10 @@ impl Built {
     }
 
     pub fn before(upstream: Upstream) -> Self {
+        Self::with_flags(upstream, &[])
+    }
+
+    pub fn with_flags(upstream: Upstream, flags: &[&str]) -> Self {
         let (project, issuer) = (Project::new(), Issuer::new().unwrap());
         let policy = json!({
             "issuers": [issuer.policy_entry()],
@@ -43,14 +47,15 @@ impl Built {
             "gateway": {"maxBodyBytes": MAX_BODY_BYTES},
         });
         project.write("remit.yaml", policy.to_string());
-        project.remit(&["build", "--out", "dist", "--upstream", &upstream.url()]).ok();
+        project.write("upstream.pem", upstream.certificate().unwrap_or_default());
+        project.remit(&[&["build", "--out", "dist", "--upstream", &upstream.url()], flags].concat()).ok();
         Self { launch: Launch::new(&project.path("dist")).unwrap(), project, upstream, issuer }
     }
 
     pub fn start(self) -> Gateway {
         let Self { launch, project, upstream, issuer } = self;
         let token = issuer.token("ada@acme.example", &["planner", "reviewer"]).unwrap();
-        Gateway { envoy: launch.start().unwrap(), upstream, issuer, token, _project: project }
+        Gateway { envoy: launch.start().unwrap(), upstream, issuer, token, project }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The ports on which Envoy listens.
 
 use std::net::SocketAddr;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -38,6 +39,15 @@ pub fn gateway(envoy: &Envoy, filter: Value, (field, routes): (&str, Value)) -> 
     }
     let mut listener = listener("remit", envoy.options.listen, manager);
     listener["per_connection_buffer_limit_bytes"] = CONNECTION_BUFFER_BYTES.into();
+    if let Some((chain, key)) = &envoy.options.tls {
+        let file = |path: &Path| json!({"filename": path.to_string_lossy()});
+        let certificates = json!([{"certificate_chain": file(chain), "private_key": file(key)}]);
+        listener["filter_chains"][0]["transport_socket"] = extension(
+            "envoy.transport_sockets.tls",
+            "extensions.transport_sockets.tls.v3.DownstreamTlsContext",
+            json!({"common_tls_context": {"tls_certificates": certificates, "alpn_protocols": ["h2", "http/1.1"]}}),
+        );
+    }
     listener
 }
 

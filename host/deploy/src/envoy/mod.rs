@@ -34,6 +34,8 @@ pub struct Options {
     pub key: KeyChoice,
     pub roots: Roots,
     pub listen: SocketAddr,
+    /// The listener's certificate chain and private key, as files where Envoy runs.
+    pub tls: Option<(PathBuf, PathBuf)>,
     /// The admin port is always on loopback.
     pub admin_port: u16,
     /// Serves the counters and readiness, and nothing else of the admin port.
@@ -73,6 +75,7 @@ impl Options {
             key: KeyChoice::default(),
             roots: Roots::System(IMAGE_ROOTS.into()),
             listen: (Ipv4Addr::LOCALHOST, 10000).into(),
+            tls: None,
             admin_port: 9901,
             metrics: None,
             otlp: None,

@@ -38,7 +38,9 @@ pub fn compare(old_policy: &Policy, new: &Document, report: &mut Report) -> Vec<
         let card = std::iter::once(remote.card_url.clone()).filter(|_| counterpart.is_none());
         let is_gone =
             |url: &String| counterpart.is_none() || Pins::owner(&new_pins.endpoints, url) != *counterpart;
-        let heir = |url: String| Some((new_pins.endpoint_over(&url)?, url));
+        let heir = |url: String| {
+            Some((new_pins.endpoint_over(&url).filter(|heir| Some(*heir) != *counterpart)?, url))
+        };
         if let Some((heir, url)) = endpoints(remote).into_iter().filter(is_gone).chain(card).find_map(heir) {
             let message = format!("now also takes {}, which {} had", quoted(&url), quoted(&remote.name));
             report.add(format!("agents.remote[{heir}]"), message);

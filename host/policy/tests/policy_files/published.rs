@@ -56,7 +56,10 @@ fn every_policy_in_the_manual_loads() {
 fn a_policy_written_for_version_0_1_opens() {
     let loaded = remit_policy::load(fixtures().join("policy-0.1.yaml")).unwrap();
     // Runs are bound to the version, so an upgrade must not change it.
-    assert_eq!(loaded.policy.version(), "VERSION");
+    assert_eq!(
+        loaded.policy.version(),
+        "sha256:60133644fff8aee9d15f318db35248bb535955f7bd7da4f926e042c506c3ecde"
+    );
 }
 
 fn schema() -> Value {

@@ -64,10 +64,12 @@ impl Probes {
             let settings = Settings { traffic: *traffic, server, anonymous: false };
             let check =
                 tool_deny::Check { policy, settings: &settings, caller: Some(&standing.credential.caller) };
-            check
-                .check_size(body.len())
-                .and_then(|()| check.plan(&head))
-                .is_ok_and(|plan| check.inspect(&plan, body.as_bytes()).refusal.is_none())
+            // What was stripped is another request.
+            let is_passed = |inspection: tool_deny::Inspection| {
+                inspection.refusal.is_none() && inspection.stripped.is_empty()
+            };
+            let plan = check.check_size(body.len()).and_then(|()| check.plan(&head));
+            plan.is_ok_and(|plan| is_passed(check.inspect(&plan, body.as_bytes())))
         };
         self.requests.iter().map(passes).collect()
     }
