@@ -1,6 +1,5 @@
 //! Every rule of Remit, with no I/O, clock or randomness.
 
-pub mod body;
 pub mod caller;
 pub mod card;
 pub mod config;
@@ -30,13 +29,9 @@ pub use config::{Config, Settings, Traffic};
 pub use document::Document;
 pub use policy::Policy;
 pub use refusal::{Culprit, Reason, Refusal};
+pub use remit_body::without_bom;
 pub use request::{Head, Header, values as header_values};
 pub use ruling::Ruling;
-
-/// `bytes` less a leading UTF-8 byte order mark.
-pub fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
-}
 
 /// `sha256:` and the SHA-256 of `bytes` in hex.
 pub fn digest(bytes: &[u8]) -> String {

@@ -7,7 +7,9 @@ use foldhash::HashMap;
 /// With a pattern as `text`, this tells whether `pattern` matches everything that the other does.
 pub fn matches(pattern: &str, text: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let Some((middle, last)) = rest.rsplit_once('*') else {
+        return text.strip_prefix(first).is_some_and(|text| text.ends_with(rest));
+    };
     text.strip_prefix(first)
         .and_then(|text| text.strip_suffix(last))
         .and_then(|text| {
@@ -28,10 +30,14 @@ pub fn matches_word(pattern: &str, text: &str) -> bool {
 }
 
 fn matches_between(pattern: &str, text: &str, is_separator: impl Fn(char) -> bool + Copy) -> bool {
-    // Most patterns fail here, and the rest need their separators compared.
-    matches(pattern, text)
-        && pattern.matches(is_separator).eq(text.matches(is_separator))
-        && pattern.split(is_separator).zip(text.split(is_separator)).all(|(part, text)| matches(part, text))
+    let parts_match = || {
+        pattern.matches(is_separator).eq(text.matches(is_separator))
+            && pattern
+                .split(is_separator)
+                .zip(text.split(is_separator))
+                .all(|(part, text)| matches(part, text))
+    };
+    matches(pattern, text) && (!text.contains(is_separator) || parts_match())
 }
 
 /// Numbered patterns, indexed by the text at their start or end, so that few are tried.

@@ -34,5 +34,9 @@ impl<'a> Head<'a> {
 
 /// Every value of the header `name`, in order.
 pub fn values<'a>(headers: &'a [Header], name: &str) -> impl Iterator<Item = &'a [u8]> {
-    headers.iter().filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
+    // Nearly every name fails on its length, and this is asked a dozen times for each request.
+    headers
+        .iter()
+        .filter(move |(key, _)| key.len() == name.len() && key.eq_ignore_ascii_case(name))
+        .map(|(_, value)| &**value)
 }

@@ -89,9 +89,7 @@ impl IntoResponse for Failure {
 
 /// Reads a JSON body, whatever its stated type. No body is an empty object.
 pub fn json_body<T: serde::de::DeserializeOwned>(body: &[u8]) -> Outcome<T> {
-    let body = if body.is_empty() { b"{}" } else { remit_core::without_bom(body) };
-    remit_core::json::parse_strict(body)
-        .map_err(|error| Failure::invalid(format!("the body is not JSON: {error}")))?;
+    let body = if body.is_empty() { b"{}" } else { body };
     remit_core::policy::from_json(body)
         .map_err(|fault| Failure::invalid(remit_core::text::clipped(&fault.to_string())))
 }

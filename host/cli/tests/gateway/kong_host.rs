@@ -200,7 +200,7 @@ fn host_call(caller: &mut Caller<State>, name: &str, a: &[i32]) -> wasmtime::Res
         }
         _ => bail!("Kong would fail on {name}"),
     };
-    let allocate = caller.get_export("proxy_on_memory_allocate").and_then(Extern::into_func).unwrap();
+    let allocate = caller.get_export("malloc").and_then(Extern::into_func).unwrap();
     let address = allocate.typed::<i32, i32>(&*caller)?.call(&mut *caller, given.len() as i32)?;
     let bytes = memory.data_mut(caller);
     write(bytes, address, &given)?;

@@ -126,7 +126,7 @@ impl Standing {
 }
 
 fn check_header_text(head: &Head) -> Result<(), Refusal> {
-    match head.headers.iter().find(|(_, value)| str::from_utf8(value).is_err()) {
+    match head.headers.iter().find(|(_, value)| !value.is_ascii() && str::from_utf8(value).is_err()) {
         Some((name, _)) => {
             let message =
                 format!("The header {} is not valid UTF-8. Encode its value or leave it out.", quoted(name));

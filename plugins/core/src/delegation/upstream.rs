@@ -50,10 +50,11 @@ impl Edits {
 
 /// Whether only the gateway may send this header or trailer. Many servers read `_` as `-`.
 pub fn is_reserved_header(policy: &Policy, name: &str) -> bool {
-    let folded = name.bytes().map(|byte| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() });
-    ["x-remit-", "x-halo-", &policy.document().gateway.header_prefix]
-        .iter()
-        .any(|prefix| folded.clone().take(prefix.len()).eq(prefix.bytes()))
+    let is_alike =
+        |(own, wanted): (u8, u8)| own.to_ascii_lowercase() == wanted || (own, wanted) == (b'_', b'-');
+    let has = |prefix: &str| name.len() >= prefix.len() && name.bytes().zip(prefix.bytes()).all(is_alike);
+    name.starts_with(['x', 'X'])
+        && (has("x-remit-") || has("x-halo-") || has(&policy.document().gateway.header_prefix))
 }
 
 pub fn stamps(policy: &Policy, caller: &Caller, placement: &Placement) -> Arc<[(String, String)]> {

@@ -1,9 +1,9 @@
 //! Holds a card's pin in live traffic (E5).
 
-use crate::body::Encoding;
 use crate::card::{MAX_CARD_BYTES, check_served};
 use crate::text::quoted;
 use crate::{Header, Policy, Reason, Refusal, header_values};
+use remit_body::Encoding;
 
 /// What to set, or with `None` remove, so that the reply is the whole card as `card pin` saw it.
 pub const CARD_REQUEST_HEADERS: [(&str, Option<&str>); 6] = [

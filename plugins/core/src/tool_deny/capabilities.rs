@@ -66,9 +66,8 @@ pub const CAPABILITIES: &[Capability] = &[
 
 /// The hosted tool that a model uses without being asked.
 pub fn built_into(model: &str) -> Option<&'static str> {
-    let model = crate::body::fold_case(model);
-    ["-search-preview", "-search-api", ":online"]
-        .iter()
-        .any(|mark| model.contains(mark))
-        .then_some("web_search")
+    let has = |mark: &&str| {
+        model.as_bytes().windows(mark.len()).any(|part| part.eq_ignore_ascii_case(mark.as_bytes()))
+    };
+    ["-search-preview", "-search-api", ":online"].iter().any(has).then_some("web_search")
 }

@@ -3,8 +3,8 @@
 //! In a path, `*` is any segment, `{model}` a model, `{tuned}` and `{deployed}` a model that goes by
 //! its kind and id, and `{stored}` server-side state. `:a|b` is a verb at the end of the segment.
 
-use crate::body::Shape;
-use crate::body::locations::*;
+use remit_body::Shape;
+use remit_body::locations::*;
 
 pub struct Api {
     pub prefixes: &'static [&'static str],

@@ -4,8 +4,8 @@ use super::mcp::Envelope;
 use super::route::{IN_URL, Route};
 use super::unreadable;
 use crate::Refusal;
-use crate::body::{Sink, Tool, places};
 use crate::models::is_stored_prompt;
+use remit_body::{Sink, Tool, places};
 
 /// Far more than a provider accepts in one request, outside a batch.
 const MAX_FINDINGS: usize = 200_000;

@@ -5,10 +5,10 @@ use foldhash::HashSet;
 use super::capabilities::built_into;
 use super::limits::Limits;
 use super::route::Route;
-use crate::body::{Edits, Sink, Tool, fold_case};
 use crate::models::is_stored_prompt;
 use crate::text::clipped;
 use crate::{Reason, Refusal};
+use remit_body::{Edits, Sink, Tool, fold_case};
 
 /// The most tools that a log line names.
 const MAX_NAMED: usize = 100;

@@ -2,11 +2,11 @@
 
 use super::Check;
 use super::rules::{Allowances, Entry, Rules};
-use crate::body::Tool;
 use crate::document::Roots;
 use crate::run::{Call, Confirmation, Run};
 use crate::text::quoted;
 use crate::{Policy, Reason, Refusal, models};
+use remit_body::Tool;
 
 pub struct Limits<'a> {
     policy: &'a Policy,

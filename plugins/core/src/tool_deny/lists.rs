@@ -6,9 +6,9 @@ use memchr::memchr2;
 
 use super::Check;
 use super::limits::Limits;
-use crate::body::locations::MCP_REPLY;
-use crate::body::{self, Encoding, Sink, Tool};
 use crate::{Header, Reason, Refusal, header_values, without_bom};
+use remit_body::locations::MCP_REPLY;
+use remit_body::{Encoding, Sink, Tool};
 
 #[derive(Debug)]
 pub struct ReplyFilter {
@@ -86,7 +86,7 @@ fn filter_document<'a>(limits: &Limits, document: &'a [u8]) -> Result<Cow<'a, [u
     if !document.contains(&b'{') {
         return Ok(document.into());
     }
-    let edits = body::read(document, &MCP_REPLY, true, &mut Hider(limits)).map_err(withheld)?;
+    let edits = remit_body::read(document, &MCP_REPLY, true, &mut Hider(limits)).map_err(withheld)?;
     Ok(if edits.is_empty() { document.into() } else { edits.apply(document).into() })
 }
 

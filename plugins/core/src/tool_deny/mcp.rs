@@ -7,8 +7,8 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::limits::Limits;
 use super::{Inspection, unreadable};
-use crate::body::{Cursor, Flaw, Unreadable, fold_case, same_key};
 use crate::{Head, Reason, Refusal};
+use remit_body::{Cursor, Flaw, Unreadable, fold_case, same_key};
 
 /// A message has one method, name and set of arguments. More are repeated keys.
 const MAX_REPEATS: usize = 16;

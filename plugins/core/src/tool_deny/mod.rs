@@ -21,10 +21,10 @@ pub use self::lists::ReplyFilter;
 use self::route::Route;
 pub(crate) use self::rules::ToolRules;
 pub use self::rules::{allowance_covers, denial_covers};
-use crate::body::{DecodeError, Encoding};
 use crate::document::{Mode, OnDeniedTool};
 use crate::run::Confirmation;
 use crate::{Caller, Head, Policy, Reason, Refusal, Settings, Traffic};
+use remit_body::{DecodeError, Encoding};
 
 /// Headers that vouch for the very bytes of a body.
 const BODY_SIGNATURES: [&str; 6] =

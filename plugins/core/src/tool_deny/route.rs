@@ -6,10 +6,10 @@ use url::form_urlencoded;
 
 use super::endpoints::{APIS, Api, Runs, WORKSPACE};
 use super::unreadable;
-use crate::body::{self, Edits, Shape, Sink, same_key};
 use crate::document::Gateway;
 use crate::text::quoted;
 use crate::{Head, Reason, Refusal, path, pattern};
+use remit_body::{Edits, Shape, Sink, same_key};
 
 /// Servers that honour these would take a listing for a call.
 const METHOD_HEADERS: [&str; 3] = ["x-http-method", "x-http-method-override", "x-method-override"];
@@ -93,7 +93,7 @@ impl Route {
         if body.is_empty() {
             return Err(unreadable("it has no body"));
         }
-        body::read(body, self.shape, self.is_model_settled, sink).map_err(unreadable)
+        remit_body::read(body, self.shape, self.is_model_settled, sink).map_err(unreadable)
     }
 }
 

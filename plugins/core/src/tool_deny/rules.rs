@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use foldhash::HashSet;
 
 use super::capabilities::CAPABILITIES;
-use crate::body::{Tool, fold_case, fold_key, same_key};
 use crate::document::Document;
 use crate::models::ModelSet;
 use crate::pattern::{self, PatternSet};
 use crate::policy::Faults;
+use remit_body::{Tool, fold_case, fold_key, same_key};
 
 #[derive(Debug)]
 pub(crate) struct ToolRules {

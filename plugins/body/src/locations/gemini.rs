@@ -2,9 +2,9 @@
 
 use super::inference::{INPUT, TOOL_CHANGE};
 use super::tools::*;
-use crate::body::shape::Do::*;
-use crate::body::shape::IfEmptied::Stay;
-use crate::body::shape::{Kind, Role, Row, Shape};
+use crate::shape::Do::*;
+use crate::shape::IfEmptied::Stay;
+use crate::shape::{Kind, Role, Row, Shape};
 
 /// Generating, counting, embedding and caching, alone or in a batch.
 pub static GEMINI: Shape = Shape::request(&[GEMINI_ROWS]);

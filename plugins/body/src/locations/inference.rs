@@ -1,9 +1,9 @@
 //! The bodies of Anthropic's, OpenAI's and Bedrock's inference endpoints.
 
 use super::tools::*;
-use crate::body::shape::Do::*;
-use crate::body::shape::IfEmptied::{Cut, CutHolder, Stay};
-use crate::body::shape::{Do, Kind, Role, Row, Shape};
+use crate::shape::Do::*;
+use crate::shape::IfEmptied::{Cut, CutHolder, Stay};
+use crate::shape::{Do, Kind, Role, Row, Shape};
 
 /// Messages, Responses, Converse, and whatever a vendor takes on Bedrock or Vertex.
 pub static INFERENCE: Shape = Shape::request(&[INFERENCE_ROWS]);

@@ -1,8 +1,8 @@
 //! Tool declarations, in every provider's form. Routers accept one provider's on another's path.
 
-use crate::body::shape::Do::*;
-use crate::body::shape::IfEmptied::{Cut, CutHolder, Stay};
-use crate::body::shape::{Declares, Do, Fact, Kind, Role, Row, Shape};
+use crate::shape::Do::*;
+use crate::shape::IfEmptied::{Cut, CutHolder, Stay};
+use crate::shape::{Declares, Do, Fact, Kind, Role, Row, Shape};
 
 /// What a declaration's `type` makes it. Any type that is not listed is a hosted tool.
 pub static TYPES: &[(&str, Type)] = &[

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::cursor::{Cursor, Result};
-use crate::text::clipped;
+
+/// Keys may be padded with any number of underscores.
+const MAX_PATH_BYTES: usize = 200;
 
 /// The path of the value that starts at each of `offsets`.
 pub fn places(body: &[u8], offsets: impl Iterator<Item = usize>) -> Result<BTreeMap<usize, String>> {
@@ -15,7 +17,7 @@ pub fn places(body: &[u8], offsets: impl Iterator<Item = usize>) -> Result<BTree
 
 fn visit(cursor: &mut Cursor, path: &mut String, places: &mut BTreeMap<usize, String>) -> Result<()> {
     if let Some(place) = places.get_mut(&cursor.at()) {
-        *place = clipped(path.trim_start_matches('.'));
+        place.extend(path.trim_start_matches('.').chars().take(MAX_PATH_BYTES));
     }
     let (length, mut index) = (path.len(), 0);
     let mut step = |cursor: &mut Cursor, key: Option<&str>| {

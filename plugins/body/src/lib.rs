@@ -8,24 +8,29 @@ mod declaration;
 mod edits;
 mod encoding;
 mod fold;
-pub(crate) mod locations;
+pub mod locations;
 mod place;
 mod shape;
 mod state;
 mod strings;
 mod walk;
 
-pub(crate) use self::cursor::{Cursor, Flaw, Unreadable};
-pub(crate) use self::edits::Edits;
+pub use self::cursor::{Cursor, Flaw, Unreadable};
+pub use self::edits::Edits;
 pub use self::encoding::{DecodeError, Encoding};
-pub(crate) use self::fold::{fold_case, fold_key, same_key};
-pub(crate) use self::place::places;
-pub(crate) use self::shape::Shape;
-pub(crate) use self::walk::read;
+pub use self::fold::{fold_case, fold_key, same_key};
+pub use self::place::places;
+pub use self::shape::Shape;
+pub use self::walk::read;
+
+/// `bytes` less a leading UTF-8 byte order mark.
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
+}
 
 /// A tool as a request declares it or switches it on.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Tool<'a> {
+pub enum Tool<'a> {
     Function {
         name: &'a str,
         namespace: Option<&'a str>,
@@ -69,7 +74,7 @@ impl<'a> Tool<'a> {
 }
 
 /// Is told what the reader finds. `at` is the offset in the body.
-pub(crate) trait Sink {
+pub trait Sink {
     fn model(&mut self, model: &str, at: usize);
     /// Returns whether to cut the declaration out.
     fn tool(&mut self, tool: Tool, at: usize) -> bool;

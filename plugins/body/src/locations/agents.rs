@@ -3,9 +3,9 @@
 use super::gemini::AGENT_CONFIG;
 use super::inference::{INFERENCE, INPUT, MESSAGE, PROMPT};
 use super::tools::*;
-use crate::body::shape::Do::*;
-use crate::body::shape::IfEmptied::Stay;
-use crate::body::shape::{Do, Role, Row, Shape};
+use crate::shape::Do::*;
+use crate::shape::IfEmptied::Stay;
+use crate::shape::{Do, Role, Row, Shape};
 
 /// Anthropic, OpenAI and Google all use `/v1/agents`, so one shape reads the three.
 pub static AGENT: Shape = Shape::request(&[AGENT_ROWS]);

@@ -1,0 +1,15 @@
+//! Seeded properties of the core. Its decisions, case by case, are in `conformance/cases`.
+
+#![allow(clippy::restriction, reason = "a test may panic")]
+
+mod bodies;
+mod oracle;
+mod reader;
+mod replies;
+mod stripping;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
