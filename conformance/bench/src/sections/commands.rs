@@ -23,7 +23,13 @@ pub fn run(options: &Options) -> Result<()> {
     fs::write(stage.path("card.json"), card.to_string())?;
     let digest = remit_core::digest(card.to_string().as_bytes());
 
-    let commands: [(&str, &[&str]); 8] = [
+    let case = |number| json!({"name": format!("case {number}"), "subject": SUBJECT, "chain": ["planner"], "model": "claude-haiku-4-5", "tools": [format!("tool{number}")], "expect": "allow"});
+    fs::write(
+        stage.path("1000-cases.yaml"),
+        json!({"cases": Vec::from_iter((0..1000).map(case))}).to_string(),
+    )?;
+
+    let commands: [(&str, &[&str]); 9] = [
         ("validate", &["validate"]),
         ("build", &["build", "--out", "dist"]),
         (
@@ -31,6 +37,7 @@ pub fn run(options: &Options) -> Result<()> {
             &["check", "--token-file", "token", "--path", Api::Anthropic.path(), "--body", "body.json"],
         ),
         ("test", &["test"]),
+        ("test 1000-cases.yaml", &["test", "1000-cases.yaml"]),
         ("card verify", &["card", "verify", "card.json", "--digest", &digest]),
         ("token issue", &issue),
         ("agent list", &["agent", "list"]),

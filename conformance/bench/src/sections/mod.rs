@@ -1,6 +1,8 @@
 //! The sections of docs/performance.md, one a file.
 
+mod authority;
 mod commands;
+mod components;
 mod headline;
 mod memory;
 mod rows;
@@ -62,16 +64,22 @@ enum Section {
     Memory,
     /// Whole-process times of commands
     Commands,
+    /// The component host, beside the native core
+    Components,
+    /// Token exchange, the decision service and a long audit trail
+    Authority,
 }
 
 pub fn run(options: &Options) -> Result<()> {
     type Run = fn(&Options) -> Result<()>;
-    let all: [(Section, Run); 5] = [
+    let all: [(Section, Run); 7] = [
         (Section::Cpu, headline::cpu),
         (Section::Latency, headline::latency),
         (Section::Wide, wide::run),
         (Section::Memory, memory::run),
         (Section::Commands, commands::run),
+        (Section::Components, components::run),
+        (Section::Authority, authority::run),
     ];
     if options.page.is_some() {
         options.publish(&machine(options)?, "machine")?;

@@ -68,7 +68,7 @@ enum Command {
     },
     /// Decide one intended effect against the contract, the policy and revocations. Exits 1 on a refusal
     #[command(
-        after_help = "Example:\n  remit run recheck RUN --tool create_draft --arguments '{\"team\":\"payments\"}' --environment production"
+        after_help = "Example:\n  remit run recheck RUN --tool create_draft --arguments '{\"team\":\"payments\"}'"
     )]
     Recheck {
         run: String,

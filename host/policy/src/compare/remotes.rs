@@ -1,6 +1,6 @@
 //! Compares the remote agents: their pins and addresses. Who may call them is compared in `org`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use remit_core::document::Remote;
 use remit_core::egress::{self, Call, Target};
@@ -15,6 +15,7 @@ pub fn compare(old_policy: &Policy, new: &Document, report: &mut Report) -> Vec<
     let before = &old_policy.document().agents.remote;
     let (old_pins, new_pins) = (Pins::of(before), Pins::of(&new.agents.remote));
     let mut counterparts = vec![None; before.len()];
+    let mut reaching_further = HashSet::new();
     for (index, remote) in new.agents.remote.iter().enumerate() {
         let at = format!("agents.remote[{index}]");
         let Some(old_index) = Pins::owner(&old_pins.cards, &remote.card_url) else {
@@ -28,6 +29,7 @@ pub fn compare(old_policy: &Policy, new: &Document, report: &mut Report) -> Vec<
                 || egress::resolve(old_policy, &Call::of_url(url, None))
                     .is_ok_and(|passage| passage.index == old_index && !passage.fetches_card);
             if !was_reached {
+                reaching_further.insert(index);
                 report.add(format!("{at}.endpoints[{position}]"), format!("now reaches {}", quoted(url)));
             }
         }
@@ -39,7 +41,7 @@ pub fn compare(old_policy: &Policy, new: &Document, report: &mut Report) -> Vec<
         let is_gone =
             |url: &String| counterpart.is_none() || Pins::owner(&new_pins.endpoints, url) != *counterpart;
         let heir = |url: String| {
-            Some((new_pins.endpoint_over(&url).filter(|heir| Some(*heir) != *counterpart)?, url))
+            Some((new_pins.endpoint_over(&url).filter(|heir| !reaching_further.contains(heir))?, url))
         };
         if let Some((heir, url)) = endpoints(remote).into_iter().filter(is_gone).chain(card).find_map(heir) {
             let message = format!("now also takes {}, which {} had", quoted(&url), quoted(&remote.name));

@@ -28,8 +28,8 @@ pub fn read(jws: &Jws, trust: &Trust) -> Result<Credential, Refusal> {
         return Err(invalid("it has `act` but no `jti`"));
     }
     let mut ancestors = claims.optional("anc_jti", texts)?.unwrap_or_default();
-    ancestors
-        .extend(claims.optional("parent_jti", Value::as_str)?.filter(|id| !id.is_empty()).map(str::to_owned));
+    let parent = claims.optional("parent_jti", Value::as_str)?.map(str::to_owned);
+    ancestors.extend(parent.filter(|id| !id.is_empty() && !ancestors.contains(id)));
 
     let run = run(claims)?;
     let grants = run.iter().flat_map(|run| &run.grants);
