@@ -66,7 +66,7 @@ pub fn write(value: &Value, choices: &mut impl Iterator<Item = u8>) -> String {
         || ["", "", "", " ", "\r\n\t", "                    "][usize::from(choices.next().unwrap()) % 6];
     let (before, after) = (space(), space());
     let written = match value {
-        Value::String(text) if choices.next().unwrap() % 4 == 0 => {
+        Value::String(text) if choices.next().unwrap().is_multiple_of(4) => {
             format!("\"{}\"", String::from_iter(text.encode_utf16().map(|unit| format!("\\u{unit:04X}"))))
         }
         Value::Array(items) => {
