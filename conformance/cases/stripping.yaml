@@ -60,3 +60,21 @@ cases:
     policy: {authority: {}, agents: {deniedTools: [Bash], onDeniedTool: strip}, gateway: {mode: monitor}}
     request: {body: '{"tools":[{"name":"Bash"}]}'}
     expect: {stripped: [Bash], upstream: {body: '{"tools":[{"name":"Bash"}]}'}}
+
+  - name: Codex's script runner holds its shell
+    covers: [T3, T11]
+    policy: {issuers: &codex-issuers [{issuer: idp, audience: gateway, subjects: ["*"]}], agents: {deniedTools: [Bash], onDeniedTool: strip}}
+    chain: []
+    request: &codex
+      path: /v1/responses
+      body:
+        model: gpt-6-sol
+        input:
+          - type: additional_tools
+            id: at_1
+            role: developer
+            tools: [{type: namespace, name: functions, tools: [{type: custom, name: exec, description: Runs a script.}, {type: function, name: wait}]}]
+          - {type: message, id: msg_1, role: user, content: [{type: input_text, text: Tidy the changelog.}]}
+    expect: {verdict: strip, upstream: {lacks: [exec], contains: [wait]}}
+  - {name: and its editor, covers: [T3], policy: {issuers: *codex-issuers, agents: {deniedTools: [apply_patch]}}, chain: [], request: *codex, expect: tool_denied}
+  - {name: but no search, covers: [T3], policy: {issuers: *codex-issuers, agents: {deniedTools: [web_search]}}, chain: [], request: *codex, expect: allow}

@@ -23,6 +23,8 @@ pub struct Envoy {
 pub struct Launch {
     /// `envoy.yaml`, to be changed at will. Whatever it says, Envoy listens on free loopback ports.
     pub config: Value,
+    /// For a configuration that calls its own admin port.
+    pub keeps_admin_port: bool,
     folder: PathBuf,
     workers: usize,
     environment: Vec<(OsString, OsString)>,
@@ -86,7 +88,7 @@ impl Launch {
     }
 
     pub fn of_config(config: Value, folder: PathBuf) -> Self {
-        Self { config, folder, workers: 1, environment: Vec::new() }
+        Self { config, keeps_admin_port: false, folder, workers: 1, environment: Vec::new() }
     }
 
     pub fn workers(self, workers: usize) -> Self {
@@ -148,7 +150,9 @@ impl Launch {
 
     fn move_to_free_ports(&mut self) {
         let any_port = json!({"socket_address": {"address": Ipv4Addr::LOCALHOST, "port_value": 0}});
-        self.config["admin"]["address"] = any_port.clone();
+        if !self.keeps_admin_port {
+            self.config["admin"]["address"] = any_port.clone();
+        }
         for listener in self.config["static_resources"]["listeners"].as_array_mut().into_iter().flatten() {
             listener["address"] = any_port.clone();
             // With SO_REUSEPORT, the kernel may give two Envoys the same "free" port.

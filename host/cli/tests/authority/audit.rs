@@ -8,7 +8,7 @@ use crate::common::{Project, repository};
 fn trail() -> (Project, String) {
     let project = Project::new();
     project.run("init").ok();
-    (0..7).for_each(|number| _ = project.run(&format!("revoke --jti j{number} --reason é\u{202e}")).ok());
+    (0..7).for_each(|number| _ = project.run(&format!("revoke --jti j.{number} --reason é\u{202e}")).ok());
     let export = project.run("audit export").ok();
     project.write("trail.jsonl", &export.stdout);
     (project, export.stderr.trim().replace("head: ", ""))
@@ -55,7 +55,7 @@ fn an_export_verifies_with_the_public_key_alone() {
     verify([&lines[..3], &lines[4..5], &lines[3..4], &lines[5..]].concat().join("\n"))
         .exits(1)
         .prints("Entry 4");
-    verify(lines.join("\n").replace("j3", "j9")).exits(1).prints("Entry 7 was changed");
+    verify(lines.join("\n").replace("j.3", "j.9")).exits(1).prints("Entry 7 was changed");
     verify(other.read("trail.jsonl")).exits(1).prints("Entry 1 is not signed");
     verify(String::new()).exits(1).prints("Entry 1 was cut off");
     assert!(!project.run("audit list").ok().stdout.contains('\u{202e}'));
@@ -69,7 +69,7 @@ fn a_backup_restores_everything() {
     project.run("revoke --jti later --reason test").ok();
     std::fs::rename(project.path("copy.db"), project.path(".remit/remit.db")).unwrap();
     project.run("audit verify").ok().prints(&head);
-    project.run("revocations").ok().prints("j6");
+    project.run("revocations").ok().prints("j.6");
 }
 
 #[test]

@@ -61,9 +61,11 @@ fn the_listener_can_serve_https() {
 #[test]
 fn the_chain_is_on_counters_access_logs_and_spans() {
     let (collector, metrics) = (Upstream::start().unwrap(), free_address().unwrap().to_string());
-    let gateway =
-        Built::with_flags(Upstream::start().unwrap(), &["--otlp", &collector.url(), "--metrics", &metrics])
-            .start();
+    let admin = free_address().unwrap().port().to_string();
+    let flags = ["--otlp", &collector.url(), "--metrics", &metrics, "--admin-port", &admin];
+    let mut built = Built::with_flags(Upstream::start().unwrap(), &flags);
+    built.launch.keeps_admin_port = true;
+    let gateway = built.start();
     gateway.refuses(&gateway.post(message(DENIED_TOOL, "hello")), 400, "tool_denied");
     let stranger = gateway.issuer.token("eve", &["made-up-name"]).unwrap();
     gateway.refuses(&Request::post("/v1/messages").bearer(&stranger), 400, "actor_not_listed");
@@ -75,7 +77,7 @@ fn the_chain_is_on_counters_access_logs_and_spans() {
         r#"{verdict="refuse",reason="tool_denied",actor="reviewer",depth="2"} 1"#,
         r#"{verdict="refuse",reason="actor_not_listed",actor="_unlisted",depth="1"} 1"#,
     ] {
-        assert!(page.contains(&format!("remit_decisions_total{counter}")), "no {counter}");
+        assert!(page.contains(&format!("remit_decisions_total{counter}")), "no {counter} in {page}");
     }
     assert!(!page.contains("made-up-name"));
     assert_eq!(Request::get("/stats").send(metrics).unwrap().status, 404);

@@ -10,6 +10,8 @@ pub struct Capability {
 
 /// Anthropic's bundle of a shell, file tools and web tools.
 const BUNDLE: &str = "agent_toolset";
+/// Codex's script runner. Its shell and its editor are reached through this, and not declared themselves.
+const SCRIPTS: &str = "exec";
 
 pub const CAPABILITIES: &[Capability] = &[
     Capability {
@@ -49,6 +51,7 @@ pub const CAPABILITIES: &[Capability] = &[
             "shell_command",
             "unified_exec",
             "write_stdin",
+            SCRIPTS,
         ],
     },
     Capability {
@@ -57,6 +60,10 @@ pub const CAPABILITIES: &[Capability] = &[
         functions: &["computer", "computer_use", "mcp__computer-use__*"],
     },
     Capability { name: "file_search", hosted: &["retrieval"], functions: &["file_search"] },
+    Capability { name: "apply_patch", hosted: &[], functions: &[SCRIPTS] },
+    Capability { name: "exec_command", hosted: &[], functions: &[SCRIPTS] },
+    Capability { name: "view_image", hosted: &[], functions: &[SCRIPTS] },
+    Capability { name: "write_stdin", hosted: &[], functions: &[SCRIPTS] },
     Capability { name: "edit", hosted: &[BUNDLE], functions: &[] },
     Capability { name: "glob", hosted: &[BUNDLE], functions: &[] },
     Capability { name: "grep", hosted: &[BUNDLE], functions: &[] },
