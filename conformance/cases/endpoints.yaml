@@ -99,6 +99,7 @@ cases:
   - {name: a GET with a verb, covers: [T8], request: {method: GET, path: "/v1/models/o3:generateContent"}, expect: endpoint_unknown}
   - {name: another method, covers: [T8], request: {method: PUT}, expect: endpoint_unknown}
   - {name: a method override, covers: [T8], request: {method: GET, path: /v1/tunedModels, headers: {x-http-method-override: POST}}, expect: request_unreadable}
+  - {name: a method override with underscores, covers: [T8], request: {method: GET, path: /v1/tunedModels, headers: {x_http_method_override: POST}}, expect: request_unreadable}
   - {name: one in the query, covers: [T8], request: {method: GET, path: "/v1/tunedModels?%24httpMethod=POST"}, expect: request_unreadable}
   - {name: an upgrade is a 426, covers: [T8], request: {method: GET, path: *responses, headers: {connection: upgrade, upgrade: websocket}}, expect: {reason: upgrade_unreadable, status: 426}}
   - {name: with no limit nothing need be read, covers: [T8], policy: {authority: {}, agents: {actors: [{name: planner}]}}, request: {path: /v9/anything, body: "{"}, expect: allow}

@@ -40,3 +40,9 @@ pub fn values<'a>(headers: &'a [Header], name: &str) -> impl Iterator<Item = &'a
         .filter(move |(key, _)| key.len() == name.len() && key.eq_ignore_ascii_case(name))
         .map(|(_, value)| &**value)
 }
+
+/// Whether a server might take two names for one header. Many read `_` as `-`.
+pub fn is_same_header(name: &str, other: &str) -> bool {
+    let fold = |byte: u8| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
+    name.len() == other.len() && name.bytes().map(fold).eq(other.bytes().map(fold))
+}

@@ -7,6 +7,7 @@ use memchr::memmem;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode, utf8_percent_encode};
 
 use crate::policy::Placement;
+use crate::request::is_same_header;
 use crate::{Caller, Head, Policy, Reason, Refusal};
 
 /// Encoded in a stamped value, as is all that is not ASCII.
@@ -48,11 +49,9 @@ impl Edits {
     }
 }
 
-/// Whether only the gateway may send this header or trailer. Many servers read `_` as `-`.
+/// Whether only the gateway may send this header or trailer.
 pub fn is_reserved_header(policy: &Policy, name: &str) -> bool {
-    let is_alike =
-        |(own, wanted): (u8, u8)| own.to_ascii_lowercase() == wanted || (own, wanted) == (b'_', b'-');
-    let has = |prefix: &str| name.len() >= prefix.len() && name.bytes().zip(prefix.bytes()).all(is_alike);
+    let has = |prefix: &str| name.get(..prefix.len()).is_some_and(|start| is_same_header(start, prefix));
     name.starts_with(['x', 'X'])
         && (has("x-remit-") || has("x-halo-") || has(&policy.document().gateway.header_prefix))
 }

@@ -7,6 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::limits::Limits;
 use super::{Inspection, unreadable};
+use crate::request::is_same_header;
 use crate::{Head, Reason, Refusal};
 use remit_body::{Cursor, Flaw, Unreadable, fold_case, same_key};
 
@@ -41,8 +42,7 @@ pub struct Message<'a> {
 impl Envelope {
     pub fn of(head: &Head) -> Result<Self, Refusal> {
         let values = |wanted: &str| {
-            let named =
-                head.headers.iter().filter(|(name, _)| name.replace('_', "-").eq_ignore_ascii_case(wanted));
+            let named = head.headers.iter().filter(|(name, _)| is_same_header(name, wanted));
             named
                 .map(|(_, value)| header_text(value).ok_or_else(|| mismatch(wanted)))
                 .collect::<Result<_, _>>()

@@ -7,6 +7,7 @@ use url::form_urlencoded;
 use super::endpoints::{APIS, Api, Runs, WORKSPACE};
 use super::unreadable;
 use crate::document::Gateway;
+use crate::request::is_same_header;
 use crate::text::quoted;
 use crate::{Head, Reason, Refusal, path, pattern};
 use remit_body::{Edits, Shape, Sink, same_key};
@@ -53,7 +54,8 @@ impl Route {
             Refusal::new(Reason::RequestUnreadable, "request", message)
         })?;
         let parameters = || form_urlencoded::parse(head.query().unwrap_or_default().as_bytes());
-        if METHOD_HEADERS.iter().any(|name| head.values(name).next().is_some())
+        let overrides = |name: &str| METHOD_HEADERS.iter().any(|known| is_same_header(name, known));
+        if head.headers.iter().any(|(name, _)| overrides(name))
             || parameters().any(|(key, _)| METHOD_PARAMETERS.iter().any(|known| same_key(&key, known)))
         {
             return Err(unreadable("it overrides its own method"));
