@@ -1,6 +1,7 @@
 //! `remit serve` under load, with the clients on the same cores.
 
 use std::net::SocketAddr;
+use std::process::Command;
 use std::time::Instant;
 use std::{fs, thread};
 
@@ -9,7 +10,7 @@ use remit_conformance::rig::{Connection, Process, Request, free_address};
 use super::Options;
 use crate::figures::{self, Spread};
 use crate::page::Table;
-use crate::stage::{SHORT_REPLY, Stage};
+use crate::stage::{SHORT_REPLY, Stage, output_of};
 use crate::workload::conversation::Api;
 use crate::workload::{SUBJECT, post};
 use crate::{Result, counters};
@@ -50,8 +51,25 @@ pub fn run(options: &Options) -> Result<()> {
             [Spread::of(rates).to_string(), figures::size(counters::resident_bytes(service.id())?)],
         );
     }
-    stage.remit(&["audit", "verify"])?;
-    options.publish(&table, "authority")
+    options.publish(&table, "authority")?;
+
+    let lines = options.scaled(1_000_000);
+    per_second(address, &exchange, lines.div_ceil(CLIENTS))?;
+    drop(service);
+    let refusal = r#"{"remit":"refuse","time":TIME,"reason":"tool_denied","rule":"agents.deniedTools[0]","subject":"ada","actor":"planner","tool":"Bash","policyVersion":"sha256:0"}"#;
+    let line =
+        |time: usize| format!("[warning][wasm] wasm log: {}\n", refusal.replace("TIME", &time.to_string()));
+    fs::write(stage.path("envoy.log"), String::from_iter((0..lines).map(line)))?;
+
+    let mut table = Table::new(["Under a 32 MiB cap on memory", "Lines", "Seconds"]);
+    for command in ["audit verify", "report envoy.log"] {
+        let (mut shell, start) = (Command::new("sh"), Instant::now());
+        shell.args(["-c", &format!(r#"ulimit -d 32768 && exec "$0" {command}"#)]);
+        output_of(shell.arg(stage.command(&[])?.get_program()).current_dir(stage.path(".")))?;
+        let seconds = figures::number(start.elapsed().as_secs_f64());
+        table.row(&format!("`remit {command}`"), [figures::count(lines), seconds]);
+    }
+    options.publish(&table, "long")
 }
 
 fn per_second(address: SocketAddr, request: &Request, each: usize) -> Result<f64> {

@@ -114,7 +114,7 @@ fn machine(options: &Options) -> Result<Table> {
     let processor = counters::field("/proc/cpuinfo", "model name").unwrap_or(std::env::consts::ARCH.into());
     let mut table = Table::new(["Measured on", ""]);
     table.row("Processor", [format!("{processor}, {} cores", std::thread::available_parallelism()?)]);
-    table.row("Envoy", envoy.split('/').nth(1).map(str::to_owned));
+    table.row("Envoy", envoy.rsplit(' ').next().and_then(|build| build.split('/').nth(1)).map(str::to_owned));
     table.row("OPA", opa.split_whitespace().nth(1).map(str::to_owned));
     table.row("Commands", [if cfg!(debug_assertions) { "debug build" } else { "release build" }.to_owned()]);
     Ok(table)
