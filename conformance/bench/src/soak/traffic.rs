@@ -127,7 +127,7 @@ fn cases(issuer: &Issuer) -> Result<Vec<Case>> {
         (2, talk(Api::Anthropic, 2_000_000), None),
         (30, messages(shapes::gzip(25_000, 0)).header("content-encoding", "gzip"), None),
         (30, messages(shapes::zstd(25_000, 0)).header("content-encoding", "zstd"), None),
-        (30, small().header("x-note", b"\xff\xfe"), None),
+        (30, small().header("x-note", b"\xff\xfe"), Some("request_unreadable")),
         (5, with_trailers(small()), None),
         (5, with_trailers(denied()), Some("tool_denied")),
         (200, denied(), Some("tool_denied")),
