@@ -16,7 +16,7 @@ rm -rf target/dist
 mkdir -p "$root"/{bin,completions,modules}
 cp "$bin"/{remit,remit-card} "$root/bin"
 cp "$modules"/*.wasm "$root/modules"
-cp -R LICENSE README.md docs wit "$root"
+cp -R --parents LICENSE ./*.md conformance/SPEC.md docs monitoring policies wit "$root"
 "$bin/remit" validate --schema >"$root/remit.schema.json"
 "$bin/remit" completions bash >"$root/completions/remit.bash"
 "$bin/remit" completions zsh >"$root/completions/_remit"
