@@ -55,6 +55,7 @@ cases:
   - {name: content that the stamp does not sign, covers: [R2], directory: {content: altered}, expect: *unavailable}
   - {name: a stamp from the future, covers: [R2], directory: {time: 1000}, expect: *unavailable}
   - {name: an older directory after a newer one, covers: [R2], directory: [{revoked: {jtis: [case]}}, {time: -5}], expect: credential_revoked}
+  - {name: another of the same time, covers: [R2], directory: [{time: -5}, {time: -5, revoked: {jtis: [case]}}], expect: credential_revoked}
   - {name: a newer one after an older, covers: [R2], directory: [{time: -5, identities: {planner: suspended}}, {}], expect: allow}
   - {name: a stamp alone keeps a directory fresh, covers: [R2, R3], directory: [{time: -1000}, {content: omitted}], expect: allow}
   - {name: but not another directory, covers: [R2, R3], directory: [{time: -1000}, {content: omitted, deprovisioned: [x]}], expect: *unavailable}

@@ -13,6 +13,13 @@ cases:
   - {name: an unlisted tool, chain: [reviewer], call: move, expect: tool_not_allowed}
   - {name: a listed server's tool, chain: [reviewer], server: docs.acme.example, call: move, expect: allow}
   - {name: a call is never stripped, policy: {authority: {}, agents: {deniedTools: [Bash], onDeniedTool: strip, actors: [{name: planner}]}}, call: Bash, expect: tool_denied}
+  - {name: fifteen copies of a name, request: {body: '{"method":"tools/call","params":{${repeat:14:"name":"read",}"name":"read"}}'}, expect: allow}
+  - {name: but not sixteen, request: {body: '{"method":"tools/call","params":{${repeat:15:"name":"read",}"name":"read"}}'}, expect: request_unreadable}
+  - name: monitor mode lets a reply be compressed
+    policy: {authority: {}, agents: {deniedTools: [write], actors: [{name: planner}]}, gateway: {mode: monitor}}
+    call: read
+    request: {headers: {accept-encoding: gzip}}
+    expect: {verdict: allow, upstream: {headers: {accept-encoding: gzip}}}
   - name: one call refuses its batch
     request: {body: [{jsonrpc: "2.0", id: a, method: tools/call, params: {name: read}}, {jsonrpc: "2.0", id: 2, method: tools/call, params: {name: write}}]}
     expect: {reason: tool_denied, response: {includes: [{id: a}, {id: 2}]}}
@@ -52,6 +59,10 @@ cases:
       body: "${hex:efbbbf}: hello\r\n\r\nid: 7\r\ndata: {\"result\":{\"tools\":[\r\ndata: {\"name\":\"write\"},\r\ndata: {\"name\":\"read\"}]}}\r\n\r\n"
       chunk: 1
     expect: {verdict: allow, response: {contains: [": hello", "id: 7", read], lacks: [write]}}
+  - name: each of two events is filtered
+    request: {body: {jsonrpc: "2.0", id: 1, method: tools/list}}
+    reply: {headers: *events, body: "data: {\"result\":{\"tools\":[{\"name\":\"write\"}]}}\n\ndata: {\"result\":{\"tools\":[{\"name\":\"read\"}]}}\n\n"}
+    expect: {verdict: allow, response: {lacks: [write], contains: [read]}}
   - {name: other events are unchanged, reply: {headers: *events, body: "data: {\"method\":\"notifications/progress\"}\r\n\r\ndata:\n\n", chunk: 5}, expect: allow}
   - {name: a replayed list is filtered too, request: {method: GET}, reply: {headers: *events, body: "data: {\"result\":{\"tools\":[{\"name\":\"write\"}]}}\n\n"}, expect: {verdict: allow, response: {lacks: [write]}}}
   - {name: a call's result is not touched, call: read, reply: {body: *list}, expect: allow}

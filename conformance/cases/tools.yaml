@@ -1,6 +1,7 @@
 defaults: {policy: policies/base.yaml, subject: ada@acme.example, chain: [planner], model: claude-haiku-4-5}
 cases:
   - {name: a denied function, covers: [T1], tools: [Read, Bash], expect: {reason: tool_denied, rule: "agents.deniedTools[0]"}}
+  - {name: a colon in a listed function's name, covers: [T4], policy: {authority: {}, agents: {actors: [{name: planner, tools: ["git:log"]}]}}, tools: ["git:log"], expect: allow}
   - {name: in any case, covers: [T1], tools: [bASH], expect: tool_denied}
   - {name: in any Unicode case, covers: [T1], tools: ["Baſh"], expect: tool_denied}
   - {name: a function's name is matched whole, covers: [T1], tools: [Bashful, MyBash], expect: allow}

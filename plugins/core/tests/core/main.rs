@@ -3,6 +3,8 @@
 #![allow(clippy::restriction, reason = "a test may panic")]
 
 mod bodies;
+mod bounds;
+mod key_sets;
 mod oracle;
 mod reader;
 mod replies;
