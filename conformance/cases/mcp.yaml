@@ -59,9 +59,8 @@ cases:
       body: "${hex:efbbbf}: hello\r\n\r\nid: 7\r\ndata: {\"result\":{\"tools\":[\r\ndata: {\"name\":\"write\"},\r\ndata: {\"name\":\"read\"}]}}\r\n\r\n"
       chunk: 1
     expect: {verdict: allow, response: {contains: [": hello", "id: 7", read], lacks: [write]}}
-  - name: each of two events is filtered
-    request: {body: {jsonrpc: "2.0", id: 1, method: tools/list}}
-    reply: {headers: *events, body: "data: {\"result\":{\"tools\":[{\"name\":\"write\"}]}}\n\ndata: {\"result\":{\"tools\":[{\"name\":\"read\"}]}}\n\n"}
+  - name: an event of several lines in one chunk
+    reply: {headers: *events, body: "data: {\"result\":{\"tools\":[\ndata: {\"name\":\"write\"},{\"name\":\"read\"}]}}\n\n"}
     expect: {verdict: allow, response: {lacks: [write], contains: [read]}}
   - {name: other events are unchanged, reply: {headers: *events, body: "data: {\"method\":\"notifications/progress\"}\r\n\r\ndata:\n\n", chunk: 5}, expect: allow}
   - {name: a replayed list is filtered too, request: {method: GET}, reply: {headers: *events, body: "data: {\"result\":{\"tools\":[{\"name\":\"write\"}]}}\n\n"}, expect: {verdict: allow, response: {lacks: [write]}}}
