@@ -162,7 +162,7 @@ fn of_a_hundred_concurrent_calls_against_a_budget_of_ten_exactly_ten_pass() {
         calls.into_iter().map(|call| call.join().unwrap()).collect()
     });
     let count = |wanted| reasons.iter().filter(|reason| reason.as_deref() == wanted).count();
-    assert_eq!([count(None), count(Some("budget_exceeded"))], [10, 90]);
+    assert_eq!([count(None), count(Some("budget_exceeded"))], [10, 90], "{reasons:?}");
 
     let capped = admit(
         &authority,

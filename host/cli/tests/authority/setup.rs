@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use remit_conformance::rig::{Envoy, Launch, Process, Request, Response, Upstream, free_address};
+use remit_conformance::rig::{Connection, Envoy, Launch, Process, Request, Response, Upstream, free_address};
 use serde_json::{Value, json};
 use url::form_urlencoded::Serializer;
 
@@ -102,7 +102,8 @@ impl Authority {
             Launch::from_file(&self.project.path("dist/envoy-xds.yaml")).unwrap().workers(2).start().unwrap();
         let gateway = Gateway { envoy, upstream };
         let probe = self.root("probe");
-        let is_ready = || (0..8).all(|_| gateway.reason(&probe).as_deref() != Some("directory_unavailable"));
+        let is_ready =
+            || !gateway.reasons_of_each_worker(&probe).contains(&Some("directory_unavailable".into()));
         gateway.envoy.process().wait_for("the directory", || is_ready().then_some(())).unwrap();
         gateway
     }
@@ -110,19 +111,28 @@ impl Authority {
 
 impl Gateway {
     pub fn reason(&self, token: &str) -> Option<String> {
-        let request = Request::post("/v1/messages").bearer(token).json(&json!({"model": "claude-haiku-4-5"}));
-        self.envoy.send(&request).unwrap().reason().map(str::to_owned)
+        self.envoy.send(&message(token)).unwrap().reason().map(str::to_owned)
+    }
+
+    /// Envoy spreads connections over its workers only if they are open together.
+    fn reasons_of_each_worker(&self, token: &str) -> [Option<String>; 8] {
+        let mut connections = [(); 8].map(|()| Connection::open(self.envoy.address()).unwrap());
+        connections.each_mut().map(|it| it.send(&message(token)).unwrap().reason().map(str::to_owned))
     }
 
     /// Both workers must answer so within `seconds`.
     #[track_caller]
     pub fn comes_to(&self, token: &str, reason: Option<&str>, seconds: u64) {
         let deadline = Instant::now() + Duration::from_secs(seconds);
-        while !(0..8).all(|_| self.reason(token).as_deref() == reason) {
+        while !self.reasons_of_each_worker(token).iter().all(|given| given.as_deref() == reason) {
             assert!(Instant::now() < deadline, "not {reason:?}, but {:?}", self.reason(token));
             std::thread::sleep(Duration::from_millis(50));
         }
     }
+}
+
+fn message(token: &str) -> Request {
+    Request::post("/v1/messages").bearer(token).json(&json!({"model": "claude-haiku-4-5"}))
 }
 
 pub fn exchange_request(parent: &str, actor: &str, more: &[(&str, &str)]) -> Request {
