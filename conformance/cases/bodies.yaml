@@ -12,6 +12,18 @@ cases:
   - {name: a misspelled type may leave a function, covers: [T7], chain: [reviewer], request: {body: {model: haiku, tools: [{Type: web_fetch, name: Edit}]}}, expect: tool_not_allowed}
   - {name: Content-Type decides nothing, covers: [T7], tools: [Bash], request: {headers: {content-type: text/plain}}, expect: tool_denied}
   - {name: nor does its absence, covers: [T7], tools: [Bash], request: {headers: {content-type: null}}, expect: tool_denied}
+  - {name: a false type hides nothing, covers: [T7], tools: [Bash], request: {headers: {content-type: "multipart/form-data; boundary=a"}}, expect: tool_denied}
+  - {name: JSON in UTF-8, covers: [T7], request: {headers: {content-type: 'Application/JSON; Charset="UTF-8"; v=1'}}, expect: allow}
+  - {name: a type of its own that is JSON, covers: [T7], request: {headers: {content-type: application/vnd.acme+json}}, expect: allow}
+  - {name: UTF-7 could spell a denied name, covers: [T7], tools: [+AEI-ash], request: {headers: {content-type: "application/json; charset=utf-7"}}, expect: &mislabelled {reason: request_unreadable, message: Content-Type}}
+  - {name: so could a second charset, covers: [T7], request: {headers: {content-type: 'application/json; charset=utf-8; a=";"; charset*=utf-7'}}, expect: *mislabelled}
+  - {name: or a second header, covers: [T7], request: {headers: {content_type: "application/json;charset=shift_jis"}}, expect: *mislabelled}
+  - {name: JSON that is also a form, covers: [T7], request: {headers: &form {content-type: application/x-www-form-urlencoded}, body: {model: haiku, a: "&model=o3&"}}, expect: *mislabelled}
+  - {name: JSON that is not, covers: [T7], request: {headers: *form, body: {model: haiku}}, expect: allow}
+  - {name: a form's type in a parameter, covers: [T7], request: {headers: {content-type: "application/json; a=multipart/form-data"}}, expect: *mislabelled}
+  - {name: another format's type, covers: [T7], request: {headers: {content-type: application/x-protobuf}}, expect: *mislabelled}
+  - {name: a type in the query, covers: [T7], request: {path: "/v1/messages?%24ct=application/x-protobuf"}, expect: request_unreadable}
+  - {name: keys with dashes, covers: [T7], request: {body: {model: haiku, to-ols: [{name: Bash}]}}, expect: tool_denied}
   - {name: a BOM is skipped, covers: [T7], request: {body: '${hex:efbbbf}{"model":"haiku"}'}, expect: allow}
   - {name: and hides nothing, covers: [T7], request: {body: '${hex:efbbbf} {"model":"o3"}'}, expect: model_not_allowed}
   - {name: gzip goes on as it came, covers: [T7], request: {encoding: gzip}, expect: {upstream: {headers: {content-encoding: gzip}}}}
@@ -44,6 +56,10 @@ cases:
   - {name: UTF-16, covers: [T8], request: {body: "${hex:7b007d00}"}, expect: *unreadable}
   - {name: a lone surrogate in a message is honest text, covers: [T8], request: {body: '{"model":"haiku","messages":[{"content":"\ud83d"}]}'}, expect: allow}
   - {name: in a name it is not, covers: [T8], request: {body: '{"model":"haiku","tools":[{"name":"Ba\ud83dsh"}]}'}, expect: *unreadable}
+  - {name: nor in a key, covers: [T8], request: {body: '{"model":"haiku","tools\ud83d":[{"name":"Bash"}]}'}, expect: *unreadable}
+  - {name: a key that C would cut short, covers: [T8], request: {body: '{"model":"haiku","tools\u0000a":[{"name":"Bash"}]}'}, expect: *unreadable}
+  - {name: a name that C would cut short, covers: [T8], request: {body: '{"model":"haiku","tools":[{"name":"Bash\u0000a"}]}'}, expect: *unreadable}
+  - {name: a NUL in a tool's arguments is honest, covers: [T8], request: {body: '{"model":"haiku","messages":[{"content":[{"input":{"\u0000":1}}]}]}'}, expect: allow}
   - {name: numbers of any size, covers: [T8], request: {body: '{"model":"haiku","a":[-0,1.5E+999,12345678901234567890123]}'}, expect: allow}
   - {name: 128 levels, covers: [T8], request: {body: '{"model":"haiku","a":${repeat:127:[}${repeat:127:]}}'}, expect: allow}
   - {name: 129 levels, covers: [T8], request: {body: '{"model":"haiku","a":${repeat:128:[}${repeat:128:]}}'}, expect: *unreadable}

@@ -64,6 +64,7 @@ cases:
     covers: [D7]
     request: {headers: {X-Remit-Actor: admin, x-remit-ring: team, x-halo-subject: root, x_remit_subject: root, x-remit-anything: "1"}}
     expect: {upstream: {headers: {x-remit-actor: planner, x-remit-ring: null, x-halo-subject: null, x_remit_subject: null, x-remit-anything: null}}}
+  - {name: nor does one that CGI would take for a stamp, covers: [D7], notOn: {kong: nginx drops the header itself}, request: {headers: {x.remit.ring: team}}, expect: {upstream: {headers: {x.remit.ring: null}}}}
   - name: nor do repeated ones
     covers: [D7]
     notOn: {kong: "Kong cannot remove a repeated header, so the filter refuses the request"}

@@ -68,5 +68,8 @@ cases:
   - {name: a root's epoch in it, covers: [R4], issuer: halos, subject: hal, token: {claims: {auth_time: -100}}, expect: credential_revoked}
   - {name: an agent's epoch in it, covers: [R4], issuer: halos, chain: [helper], token: {claims: {iat: -100, exp: 700}}, expect: credential_revoked}
   - {name: it ends what was exchanged from a Halos token, covers: [R4], token: {claims: {anc_jti: [h-dead]}}, expect: credential_revoked}
+  - {name: which stops while the list cannot be had, covers: [R3, R4], token: {claims: {root_iss: halos}}, unavailable: [&list "issuers[0].revocationsURL"], expect: *unavailable}
+  - {name: as the authority's own tokens do not, covers: [R3, R4], unavailable: [*list], expect: allow}
+  - {name: only the authority can name another source, covers: [R3, R4], issuer: halos, token: {claims: {root_iss: other}}, unavailable: [*list], expect: *unavailable}
   - {name: an empty list as Go writes it, covers: [R4], issuer: halos, revocations: {halos: '{"jtis":null,"subjects":null}'}, expect: allow}
   - {name: something else is no empty list, covers: [R4], issuer: halos, revocations: {halos: '{"error":"no"}'}, expect: *unavailable}

@@ -48,6 +48,7 @@ cases:
   - {name: an encoded separator, covers: [E1], url: "https://billing.example/a2a/refunds%2Fx", expect: target_malformed}
   - {name: the longest endpoint decides, covers: [E1, E2], url: "https://billing.example/a2a/refunds/1", skill: refund, expect: {reason: remote_not_allowed, rule: "agents.remote[1]"}}
   - {name: another spelling does not fall to a laxer remote, covers: [E1], url: "https://billing.example/a2a/REFUNDS;x", expect: remote_not_pinned}
+  - {name: nor does an encoded query, covers: [E1], url: "https://billing.example/a2a/refunds%3Fx", expect: remote_not_pinned}
 
   - {name: a unit's descendant is admitted, covers: [E2, E3], url: &refunds "https://billing.example/a2a/refunds", groups: [payments], skill: refund, expect: {upstream: {headers: {x-remit-skill: null}}}}
   - {name: a ring that is not listed, covers: [E2], subject: lee, expect: remote_not_allowed}

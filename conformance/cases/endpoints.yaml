@@ -84,6 +84,8 @@ cases:
   - {name: listing models, covers: [T8], request: {method: GET, path: "/v1/models?limit=5"}, expect: allow}
   - {name: describing one, covers: [T8], request: {method: GET, path: /v1beta/models/gemini-3-pro}, expect: allow}
   - {name: a HEAD probe, covers: [T8], request: {method: HEAD, path: /}, expect: allow}
+  - {name: a probe with a body, covers: [T8], request: {method: HEAD, body: {model: o3}}, expect: request_unreadable}
+  - {name: a listing with a body, covers: [T8], request: {method: GET, path: /v1/models, body: {model: o3}}, expect: request_unreadable}
   - {name: a passthrough path, covers: [T8], request: {path: /v1/files, body: not JSON}, expect: allow}
   - {name: a passthrough pattern, covers: [T8], request: {method: DELETE, path: /telemetry/a/b}, expect: allow}
   - {name: a passthrough path still needs a credential, covers: [T8], token: none, request: {path: /v1/files}, expect: credential_missing}
@@ -91,6 +93,14 @@ cases:
   - {name: it cannot be left by dots, covers: [T8], request: {path: /telemetry/../v1/messages}, expect: request_unreadable}
   - {name: nor by encoded ones, covers: [T8], request: {path: /telemetry/%252e%252e/v1/messages}, expect: request_unreadable}
   - {name: nor by dots with a parameter, covers: [T8], request: {path: "/telemetry/..;/v1/messages"}, expect: request_unreadable}
+  - {name: nor by dots before an encoded query, covers: [T8], request: {path: /telemetry/..%3Fa}, expect: request_unreadable}
+  - {name: nor by a header, covers: [T8], request: {path: /v1/files, headers: {x-original-url: /v1/messages, X-Rewrite-URL: /v1/messages}}, expect: {upstream: {headers: {x-original-url: null, x-rewrite-url: null}}}}
+  - {name: a passthrough ending, covers: [T8], policy: &texts {authority: {}, agents: {deniedTools: [Bash], actors: [{name: planner}]}, gateway: {passthroughPaths: ["/*.txt"]}}, request: {path: /robots.txt}, expect: allow}
+  - {name: is not met by a parameter, covers: [T8], policy: *texts, request: {path: "/v1/messages;.txt"}, expect: endpoint_unknown}
+  - {name: nor by an encoded query, covers: [T8], policy: *texts, request: {path: /v1/messages%3F.txt}, expect: endpoint_unknown}
+  - {name: TRACE would show the upstream's key, covers: [T8], notOn: {kong: nginx refuses TRACE itself}, request: {method: TRACE, path: /v1/files}, expect: request_malformed}
+  - {name: an upgrade to anything but a WebSocket, covers: [T8], request: {method: GET, path: /v1/files, headers: {connection: upgrade, upgrade: connect}}, expect: request_malformed}
+  - {name: an upgrade that would lose its stamps, covers: [T8, D7], request: {method: GET, path: /v1/files, headers: {connection: "upgrade, X-Remit-Actor", upgrade: websocket}}, expect: request_malformed}
   - {name: nor by a backslash, covers: [T8], request: {path: /telemetry/..%5Cv1}, expect: request_unreadable}
   - {name: an empty segment, covers: [T8], request: {path: /v1//messages}, expect: request_unreadable}
   - {name: a slash inside a segment, covers: [T8], request: {path: /v1/conversations/a%2Fb/items}, expect: endpoint_unknown}
@@ -115,6 +125,7 @@ cases:
   - {name: one without its type, covers: [T9], request: {path: *responses, body: {model: gpt-5, input: [{id: i}]}}, expect: stored_state}
   - {name: default fallbacks, covers: [T9], request: {body: {model: haiku, fallbacks: default}}, expect: stored_state}
   - {name: a thread, covers: [T9], request: {body: {model: haiku, thread: {type: continue, previous_message_id: m}}}, expect: stored_state}
+  - {name: cached content for a router to pass on, covers: [T9], request: {path: /v1/chat/completions, body: {model: haiku, extra_body: {google: {cached_content: cachedContents/1}}}}, expect: stored_state}
   - {name: a container is not stored state, covers: [T9], request: {body: {model: haiku, container: c_1}}, expect: allow}
   - {name: cached content, covers: [T9], request: {path: *gemini, body: {cached_content: cachedContents/1}}, expect: stored_state}
   - {name: trusted cached content, covers: [T9], request: {path: *gemini, body: {cachedContent: cachedContents/ok}}, expect: allow}

@@ -32,6 +32,9 @@ cases:
   - {name: parameters by position, request: {body: {method: tools/call, params: [write]}}, expect: request_unreadable}
   - {name: a batch within a batch, request: {body: [[{method: tools/call, params: {name: write}}]]}, expect: request_unreadable}
   - {name: a cut-off message, request: {body: '{"method":"ping"'}, expect: request_unreadable}
+  - {name: a call in UTF-7, call: +AHc-rite, request: {headers: {content-type: "application/json; charset=utf-7"}}, expect: request_unreadable}
+  - {name: a key that C would cut short, request: {body: '{"method\u0000":"tools/call","params":{"name":"write"}}'}, expect: request_unreadable}
+  - {name: dots could lead to another server, call: read, request: {path: /mcp/../github/mcp}, expect: request_unreadable}
   - {name: an upgrade, request: {method: GET, headers: {connection: upgrade, upgrade: websocket}}, expect: upgrade_unreadable}
   - {name: a prompt is no tool, request: {headers: {mcp-method: prompts/get, mcp-name: write}, body: {method: prompts/get, params: {name: write}}}, expect: allow}
   - {name: a resource's name is its URI, request: {headers: {mcp-name: "file:///a"}, body: {method: resources/read, params: {uri: "file:///a"}}}, expect: allow}

@@ -10,6 +10,11 @@ cases:
   - {name: a wildcard stops at a comma, model: "claude-sonnet-4,claude-opus-4", expect: model_not_allowed}
   - {name: a wildcard stops at a slash, model: claude-sonnet-4/../o3, expect: model_not_allowed}
   - {name: a wildcard stops at a space, model: "claude-sonnet-4 o3", expect: model_not_allowed}
+  - {name: a wildcard stops at a query, model: "o3?.anthropic.claude-sonnet-4", expect: model_not_allowed}
+  - {name: a wildcard stops at a fragment, model: "o3#.anthropic.claude-sonnet-4", expect: model_not_allowed}
+  - {name: a wildcard stops at an encoded slash, model: claude-sonnet-4%2F..%2Fo3, expect: model_not_allowed}
+  - {name: a wildcard stops at a backslash, model: 'claude-sonnet-4\..\o3', expect: model_not_allowed}
+  - {name: a wildcard takes a version and a variant, model: "claude-sonnet-4@2026:0[1m]", expect: allow}
   - {name: a leading wildcard stops at a slash, model: evil/us.anthropic.claude-sonnet-4, expect: model_not_allowed}
   - {name: a slash in the pattern, model: openai/gpt-4.1, expect: allow}
   - {name: an actor's list narrows, chain: [reviewer], model: claude-sonnet-4-6, expect: {rule: "agents.actors[2].models"}}
@@ -24,6 +29,9 @@ cases:
   - {name: allowed fallbacks, request: {body: {model: sonnet, fallbacks: [{model: haiku}]}}, expect: allow}
   - {name: a fallback, request: {body: {model: sonnet, fallbacks: [{model: o3}]}}, expect: model_not_allowed}
   - {name: a router's list of models, request: {path: /v1/chat/completions, body: {model: sonnet, models: [o3]}}, expect: model_not_allowed}
+  - {name: a model for a router to pass on, request: {body: {model: sonnet, extra_body: {model: o3}}}, expect: model_not_allowed}
+  - {name: a server may ignore that one, request: {body: {extra_body: {model: sonnet}}}, expect: model_unspecified}
+  - {name: or a vendor's, request: {body: {additionalModelRequestFields: {model: sonnet, previous_response_id: resp_ok1}}}, expect: model_unspecified}
   - {name: an advisor, request: {body: {model: sonnet, tools: [{type: advisor_20260301, model: o3}]}}, expect: model_not_allowed}
   - {name: an image tool with the server's model, request: {path: /v1/responses, body: {model: gpt-5, tools: [{type: image_generation}]}}, expect: model_unspecified}
   - {name: a moderation model, request: {path: /v1/responses, body: {model: gpt-5, moderation: {model: o3}}}, expect: model_not_allowed}

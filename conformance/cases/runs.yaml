@@ -33,6 +33,8 @@ cases:
   - {name: below it, server: mail, call: draft, arguments: {to: payments, copies: 0.5}, expect: *outside}
   - {name: above the most, server: mail, call: draft, arguments: {to: payments, copies: 4}, expect: *outside}
   - {name: a number as text, server: mail, call: draft, arguments: {to: payments, copies: "2"}, expect: *outside}
+  - {name: an id of 64 bits, server: mail, call: draft, arguments: {to: payments, text: 18446744073709551615}, expect: allow}
+  - {name: a longer one would be read as its neighbour, traffic: mcp, server: mail, request: {body: '{"method":"tools/call","params":{"name":"draft","arguments":{"to":"payments","text":[{"id":18446744073709551617}]}}}'}, expect: request_unreadable}
   - {name: the other boolean, server: mail, call: draft, arguments: {to: payments, send: true}, expect: *outside}
   - {name: a repeated argument, traffic: mcp, server: mail, request: {body: '{"method":"tools/call","params":{"name":"draft","arguments":{"to":"everyone","to":"payments"}}}'}, expect: request_unreadable}
   - {name: a second set of arguments, traffic: mcp, server: mail, request: {body: '{"method":"tools/call","params":{"name":"draft","arguments":{"to":"payments"},"arguments":{"to":"everyone"}}}'}, expect: request_unreadable}

@@ -74,6 +74,10 @@ pub(crate) fn draft(
 ) -> Result<Credential> {
     Ok(Credential {
         issuer: current.authority().issuer.clone(),
+        root_issuer: parent
+            .map(|parent| parent.root_issuer.as_ref().unwrap_or(&parent.issuer))
+            .filter(|issuer| **issuer != current.authority().issuer)
+            .cloned(),
         caller,
         id: Some(format!("remit-{expires_at}-{}", random_id()?)),
         ancestors: parent
@@ -105,6 +109,7 @@ pub(crate) fn claims(current: &Current, credential: &Credential) -> Value {
     });
     without_nulls(json!({
         "iss": credential.issuer,
+        "root_iss": credential.root_issuer,
         "aud": current.authority().audience,
         "sub": caller.subject,
         "groups": (!caller.groups.is_empty()).then_some(&caller.groups),

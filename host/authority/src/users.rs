@@ -84,8 +84,9 @@ impl Ledger<'_> {
 
     /// A token's `sub`, or an agent's owner, may be any of these names.
     fn deprovision(&self, user: &Value, reason: &str) -> Result<()> {
-        let emails = user["emails"].as_array().into_iter().flatten();
-        let primary = emails.filter(|email| email["primary"] == true).map(|email| &email["value"]);
+        let emails = user["emails"].as_array().map_or(&[][..], Vec::as_slice);
+        let primary = emails.iter().filter(|email| email["primary"] == true || emails.len() == 1);
+        let primary = primary.map(|email| &email["value"]);
         let names = [&user["userName"], &user["externalId"]].into_iter().chain(primary);
         for name in names.filter_map(|name| plain_text("name", name.as_str()?).ok()) {
             self.offboard_owner(name, reason)?;

@@ -32,6 +32,8 @@ pub enum Flaw {
     NotObject,
     #[error("a model or tool is not declared in a form that Remit knows")]
     Declaration,
+    #[error("a key has a NUL or half of a surrogate pair")]
+    Key,
     #[error("a name is too long")]
     LongName,
     #[error("an MCP server's URL is not a plain http or https address")]
@@ -130,12 +132,17 @@ impl<'a> Cursor<'a> {
         let end = short.map_or_else(|| long_string_end(bytes, at), Ok)?;
         let raw = bytes.get(at + 1..end).unwrap_or_default();
         self.at = token(bytes, colon(bytes, end + 1)?).0;
-        Ok(Key { raw, has_escape: short.is_none() && raw.contains(&b'\\'), at })
+        let key = Key { raw, has_escape: short.is_none() && raw.contains(&b'\\'), at };
+        if key.has_escape && self.unescaped_name(at..end + 1).is_none() {
+            Err(Flaw::Key.at(at))
+        } else {
+            Ok(key)
+        }
     }
 
-    /// The key with its escapes resolved. `None` if one is a lone surrogate.
-    pub fn key_text(&self, key: Key) -> Option<Cow<'a, str>> {
-        self.unescaped(key.at..key.at + key.raw.len() + 2)
+    /// The key with its escapes resolved.
+    pub fn key_text(&self, key: Key) -> Cow<'a, str> {
+        self.unescaped(key.at..key.at + key.raw.len() + 2).unwrap_or_default()
     }
 
     /// Reads a string that names something.
@@ -148,7 +155,7 @@ impl<'a> Cursor<'a> {
         if self.at - at - 2 > MAX_NAME_BYTES {
             return Err(Flaw::LongName.at(at));
         }
-        self.unescaped(at..self.at).ok_or(Flaw::Declaration.at(at))
+        self.unescaped_name(at..self.at).ok_or(Flaw::Declaration.at(at))
     }
 
     /// Reads a string of any length.
@@ -173,7 +180,7 @@ impl<'a> Cursor<'a> {
         let mut more = self.enter()?;
         while more {
             let key = self.key()?;
-            each(self, &self.key_text(key).unwrap_or_default())?;
+            each(self, &self.key_text(key))?;
             more = self.advance(b'}')?;
         }
         Ok(())
@@ -187,6 +194,11 @@ impl<'a> Cursor<'a> {
             more = self.advance(b']')?;
         }
         Ok(())
+    }
+
+    /// Some parsers end a string at a NUL, or drop a lone surrogate, and so find another name.
+    fn unescaped_name(self, quoted: Range<usize>) -> Option<Cow<'a, str>> {
+        self.unescaped(quoted).filter(|name| matches!(name, Cow::Borrowed(_)) || !name.contains('\0'))
     }
 
     fn unescaped(&self, quoted: Range<usize>) -> Option<Cow<'a, str>> {

@@ -92,8 +92,10 @@ impl<'a> Walk<'a, '_> {
 
     pub fn hosted_key(&mut self, member: Member, holder: &mut Holder) -> Result<Fate> {
         holder.has_content = true;
-        let key = self.cursor.key_text(member.key).filter(|key| key.len() <= MAX_LABEL_BYTES);
-        let key = key.ok_or(Flaw::Declaration.at(member.key.at))?;
+        let key = self.cursor.key_text(member.key);
+        if key.len() > MAX_LABEL_BYTES {
+            return Err(Flaw::Declaration.at(member.key.at));
+        }
         match self.tool(Tool::Hosted(&key), self.place()) {
             Fate::Keep => self.items(&HOSTED_SETTINGS, IfEmptied::Stay),
             cut => self.skip().and(Ok(cut)),

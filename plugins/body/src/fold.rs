@@ -19,7 +19,7 @@ pub fn fold_key(text: &str) -> String {
     fold_case(text).replace('_', "")
 }
 
-/// Whether `written` is a spelling of the ASCII key `known`.
+/// Whether `written` is a spelling of the ASCII key `known`. Go can ignore dashes as well as underscores.
 pub fn same_key(written: &str, known: &str) -> bool {
     let folded = if written.is_ascii() { written.into() } else { fold_case(written) };
     same_ascii_key(folded.as_bytes(), known.as_bytes())
@@ -27,7 +27,7 @@ pub fn same_key(written: &str, known: &str) -> bool {
 
 pub(super) fn same_ascii_key(written: &[u8], known: &[u8]) -> bool {
     fn letters(key: &[u8]) -> impl Iterator<Item = u8> {
-        key.iter().filter(|&&byte| byte != b'_').map(u8::to_ascii_lowercase)
+        key.iter().filter(|&&byte| byte != b'_' && byte != b'-').map(u8::to_ascii_lowercase)
     }
     letters(written).eq(letters(known))
 }

@@ -169,7 +169,7 @@ impl Shape {
                 }
             }
         }
-        let text = cursor.key_text(key)?;
+        let text = cursor.key_text(key);
         let folded = (!text.is_ascii()).then(|| fold_key(&text));
         let written = folded.as_deref().unwrap_or(&text).as_bytes();
         let mut rows = self.rows.iter().copied().flatten();

@@ -85,7 +85,7 @@ impl<'a> Holder<'a> {
         let mut more = cursor.enter()?;
         while more {
             let key = cursor.key()?;
-            if !cursor.key_text(key).is_some_and(|key| same_key(&key, "type")) {
+            if !same_key(&cursor.key_text(key), "type") {
                 cursor.skip()?;
             } else if cursor.name().is_ok_and(|found| types.contains(&&*found)) {
                 is_certain |= key.raw == b"type";

@@ -59,9 +59,7 @@ fn bedrock_resource(model: &str) -> Option<(&str, &str)> {
     let (_partition, service, _region, _account) =
         (fields.next()?, fields.next()?, fields.next()?, fields.next()?);
     let (kind, id) = fields.next()?.split_once('/')?;
-    let is_plain = !model.contains(|character: char| character == ',' || character.is_whitespace())
-        && model.matches('/').count() == 1;
-    (service == "bedrock" && is_plain).then_some((kind, id))
+    (service == "bedrock" && matches_model("*/*", model)).then_some((kind, id))
 }
 
 /// The `model:` items of an OAuth scope, if it has any (C3).

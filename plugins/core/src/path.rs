@@ -34,15 +34,20 @@ pub fn plain_segments(path: &str) -> Result<Vec<Cow<'_, str>>, PathError> {
     if segments.iter().any(hides_separator) { Err(PathError::EncodedSeparator) } else { Ok(segments) }
 }
 
+/// A decoded segment without what a server may drop: a servlet's `;` parameters, or a query made by decoding.
+pub fn shortest(segment: &str) -> &str {
+    segment.split([';', '?', '#']).next().unwrap_or_default().trim()
+}
+
 fn decode(raw: &str) -> Result<Cow<'_, str>, PathError> {
     let segment = percent_decode_str(raw).decode_utf8().map_err(|_| PathError::Character)?;
-    // A proxy further on may decode again, and servlet containers drop what follows `;`.
+    // A proxy further on may decode again.
     let loosest = percent_decode_str(&segment).decode_utf8_lossy();
     if loosest.contains(|character: char| character == '\\' || character.is_control()) {
         return Err(PathError::Character);
     }
     for part in loosest.split('/') {
-        match part.split(';').next().unwrap_or_default().trim() {
+        match shortest(part) {
             "" => return Err(PathError::EmptySegment),
             "." | ".." => return Err(PathError::DotSegment),
             _ => {}

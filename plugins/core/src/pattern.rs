@@ -18,9 +18,11 @@ pub fn matches(pattern: &str, text: &str) -> bool {
         .is_some()
 }
 
-/// As [`matches`], but `*` stops at the characters with which routers join or qualify models (D4).
+/// As [`matches`], but `*` stops where routers join models, and at what would act in a URL made of one (D4).
 pub fn matches_model(pattern: &str, model: &str) -> bool {
-    matches_between(pattern, model, |character| matches!(character, '/' | ',') || character.is_whitespace())
+    matches_between(pattern, model, |character| {
+        matches!(character, '/' | ',' | '?' | '#' | '%' | '\\') || character.is_whitespace()
+    })
 }
 
 /// As [`matches`], but `*` stands for one word, so that it can add no recipient and leave no folder (N2).

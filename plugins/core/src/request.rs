@@ -18,6 +18,11 @@ impl<'a> Head<'a> {
         values(self.headers, name)
     }
 
+    /// The same, under every name that a server might take for `name`.
+    pub fn loose_values(&self, name: &str) -> impl Iterator<Item = &'a [u8]> {
+        self.headers.iter().filter(move |(key, _)| is_same_header(key, name)).map(|(_, value)| &**value)
+    }
+
     /// Whether what follows the head is a stream of its own, and not a body.
     pub fn is_tunnel(&self) -> bool {
         self.method == "CONNECT" || self.values("upgrade").next().is_some()
@@ -41,8 +46,8 @@ pub fn values<'a>(headers: &'a [Header], name: &str) -> impl Iterator<Item = &'a
         .map(|(_, value)| &**value)
 }
 
-/// Whether a server might take two names for one header. Many read `_` as `-`.
+/// Whether a server might take two names for one header. Those that follow CGI read all punctuation alike.
 pub fn is_same_header(name: &str, other: &str) -> bool {
-    let fold = |byte: u8| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
+    let fold = |byte: u8| if byte.is_ascii_alphanumeric() { byte | 0x20 } else { b'-' };
     name.len() == other.len() && name.bytes().map(fold).eq(other.bytes().map(fold))
 }

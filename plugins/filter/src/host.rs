@@ -60,6 +60,8 @@ impl Host {
             // Its `:path` is decoded and normalised, and its `:authority` is the server's own name.
             target = hostcalls::get_property(vec!["request", "path"]).ok().flatten().unwrap_or_default();
             authority = header_values(&headers, "host").next().unwrap_or_default().to_vec();
+            // Java's client offers this on every plain request. Kong passes on no such offer, and Envoy hides it.
+            headers.retain(|(name, value)| !(name.eq_ignore_ascii_case("upgrade") && value == b"h2c"));
         }
         let text = |bytes| {
             String::from_utf8(bytes).map_err(|_| malformed("The URL is not valid UTF-8. Percent-encode it."))

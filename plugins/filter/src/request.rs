@@ -14,6 +14,7 @@ use remit_core::{Head, Reason, Refusal, Traffic};
 
 use crate::callout::{self, Answer};
 use crate::exchange::{Exchange, Stage};
+use crate::gateway::Gateway;
 use crate::host;
 use crate::reply::Watch;
 
@@ -68,7 +69,14 @@ impl Exchange {
                 }
                 Err(refusal.clone())
             }
-            Stage::Forwarded if self.gateway.host.may_carry_on() => Ok(Action::Continue),
+            // A tunnel may outlive its credential's expiry, but not a revocation.
+            Stage::Forwarded if self.gateway.host.may_carry_on() => {
+                if let Some(standing) = &self.standing {
+                    let Gateway { policy, feeds, .. } = &*self.gateway;
+                    feeds.borrow().check(policy, &standing.credential, host::now())?;
+                }
+                Ok(Action::Continue)
+            }
             // After a trap, Kong gives a request in flight a new context, which has seen no headers.
             Stage::New | Stage::Forwarded => {
                 let message = "The gateway lost track of the request. Send it again, with its length.";

@@ -23,6 +23,8 @@ use crate::Error;
 
 const PREFIX: &str = "/api/v1/decide/";
 const PARTIAL_BODY: &str = "x-envoy-auth-partial-body";
+/// Traefik and nginx ask with a GET and no body, and tell the caller's method in one of these.
+const CALLERS_METHOD: [&str; 2] = ["x-forwarded-method", "x-original-method"];
 const HEADERS_TO_REMOVE: &str = "x-envoy-auth-headers-to-remove";
 
 #[derive(Deserialize)]
@@ -130,7 +132,12 @@ fn answer(
         parts.headers.iter().map(|(name, value)| (name.to_string(), value.as_bytes().into())).collect();
     let authority = parts.headers.get("host").and_then(|host| host.to_str().ok()).unwrap_or_default();
     let head = Head { method: parts.method.as_str(), authority, target, headers: &headers };
-    let body = body.filter(|_| head.values(PARTIAL_BODY).all(|value| value == b"false"));
+    let is_whole = head.values(PARTIAL_BODY).all(|value| value == b"false")
+        && CALLERS_METHOD
+            .iter()
+            .flat_map(|name| head.values(name))
+            .all(|told| told == head.method.as_bytes());
+    let body = body.filter(|_| is_whole);
     let now = crate::now();
     let mut decision = gate.decide(&head, body.map_or(Body::Withheld, Body::Whole), now);
     if let Some(refusal) = beyond_this_host(&decision) {

@@ -131,6 +131,9 @@ async fn change(asker: Asker, by: String, id: String, changes: Vec<Map<String, V
 fn set_all(user: &mut Value, attributes: Map<String, Value>) -> crate::Result<()> {
     for (path, value) in attributes {
         match (attribute(&path), value) {
+            (None, Value::Object(attributes)) if path.eq_ignore_ascii_case(USER_SCHEMA) => {
+                set_all(user, attributes)?
+            }
             (Some("active"), value) => {
                 let active = value.as_bool().or_else(|| value.as_str()?.to_lowercase().parse().ok());
                 user["active"] =
@@ -149,7 +152,8 @@ fn set_all(user: &mut Value, attributes: Map<String, Value>) -> crate::Result<()
 
 /// Names ignore case, and may start with their schema.
 fn attribute(path: &str) -> Option<&'static str> {
-    let name = path.strip_prefix(USER_SCHEMA).and_then(|rest| rest.strip_prefix(':')).unwrap_or(path);
+    let qualified = path.rsplit_once(':').filter(|(schema, _)| schema.eq_ignore_ascii_case(USER_SCHEMA));
+    let name = qualified.map_or(path, |(_, name)| name);
     ATTRIBUTES.into_iter().find(|known| known.eq_ignore_ascii_case(name))
 }
 

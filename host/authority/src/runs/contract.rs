@@ -158,6 +158,16 @@ impl Contract {
                 &at,
                 &format!("no gateway sees each call of {tool}, so it takes no `arguments` or `approvers`"),
             );
+            // A child that is passed only the other grant would make the same call without these limits.
+            let others = self.grants.iter().take(MAX_ITEMS).filter(|other| other.tool != grant.tool);
+            for other in others.filter(|other| is_bounded && may_reach(&other.tool, &grant.tool)).take(1) {
+                let other = quoted(&other.tool);
+                require(
+                    false,
+                    &at,
+                    &format!("{other} would allow calls of {tool} without its limits; grant each tool once"),
+                );
+            }
         }
         let mut seen = HashSet::new();
         for (index, Evidence { name, from }) in self.evidence.iter().enumerate().take(MAX_ITEMS) {
@@ -206,4 +216,19 @@ impl Grant {
             !child.approvers.is_empty() && child.approvers.iter().all(|name| self.approvers.contains(name));
         self.arguments.as_ref().is_none_or(covers_arguments) && (self.approvers.is_empty() || keeps_approval)
     }
+}
+
+/// Whether a grant for `other` could serve for a call of `tool` at some MCP gateway.
+fn may_reach(other: &str, tool: &str) -> bool {
+    fn parts(entry: &str) -> (Option<&str>, Option<&str>) {
+        match (entry.strip_prefix("mcp:"), entry.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")))
+        {
+            (Some(server), _) => (Some(server), None),
+            (_, Some((server, name))) => (Some(server), Some(name)),
+            _ => (None, Some(entry)),
+        }
+    }
+    let (other, tool) = (other.to_lowercase(), tool.to_lowercase());
+    let (other, tool) = (parts(&other), parts(&tool));
+    [(other.0, tool.0), (other.1, tool.1)].iter().all(|(a, b)| a.zip(*b).is_none_or(|(a, b)| a == b))
 }

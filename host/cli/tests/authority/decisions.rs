@@ -93,3 +93,15 @@ fn envoy_is_configured_for_ext_authz_as_the_manual_shows() {
     assert_eq!(post("/v1/messages", "{}".into()).reason(), Some("agent_suspended"));
     assert!(upstream.take().is_empty());
 }
+
+#[test]
+fn a_gateway_that_asks_without_the_request_is_never_told_yes() {
+    let authority = Authority::start("agents: {deniedTools: [Bash]}");
+    let token = authority.root("ada");
+    for path in ["/api/v1/decide/mcp/", "/api/v1/decide/model/v1/models"] {
+        let ask = |name, method| authority.send(&Request::get(path).bearer(&token).header(name, method));
+        assert_eq!(ask("x-forwarded-method", "GET").status, 200);
+        assert_eq!(ask("x-forwarded-method", "POST").reason(), Some("request_unreadable"));
+        assert_eq!(ask("x-original-method", "POST").reason(), Some("request_unreadable"));
+    }
+}

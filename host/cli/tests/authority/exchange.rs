@@ -178,6 +178,9 @@ fn another_issuers_root_is_exchanged_under_its_fetched_keys() {
     let root = issuer.token("ada", &[]).unwrap();
     wait_for("the key set", || (authority.try_exchange(&root, "planner", &[]).status == 200).then_some(()))
         .unwrap();
+    let grandchild = authority.exchange(&authority.exchange(&root, "planner"), "reviewer");
+    assert_eq!(claims(&grandchild)["root_iss"], Issuer::NAME);
+    assert_eq!(claims(&authority.exchange(&authority.root("ada"), "planner")).get("root_iss"), None);
     authority.project.write("root.jwt", root).run("token inspect root.jwt").ok().prints("ada");
 }
 

@@ -1,9 +1,12 @@
 //! R1-R3, between the real service and a two-worker Envoy.
 
-use remit_conformance::rig::{Request, wait_for};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
+use remit_conformance::rig::{Connection, Request, wait_for};
 use serde_json::json;
 
-use crate::setup::{Authority, claims};
+use crate::setup::{Authority, Gateway, claims};
 
 const POLICY: &str =
     "agents: {actors: [{name: planner}, {name: reviewer}, {name: writer}, {name: tester}]}\n";
@@ -93,12 +96,38 @@ fn a_request_that_is_held_open_does_not_outlast_a_revocation() {
     let authority = Authority::start(POLICY);
     let (gateway, token) = (authority.gateway(""), authority.root("ada"));
     let wire = Request::post("/v1/messages").bearer(&token).body("{}").to_http1(gateway.envoy.address());
-    let mut connection = remit_conformance::rig::Connection::open(gateway.envoy.address()).unwrap();
+    let mut connection = Connection::open(gateway.envoy.address()).unwrap();
     connection.write(&wire[..wire.len() - 1]).unwrap();
     authority.output("revoke --subject ada --reason test");
     gateway.comes_to(&token, REVOKED, SECONDS);
     connection.write(b"}").unwrap();
     assert_eq!(connection.read_response().unwrap().reason(), REVOKED);
+}
+
+#[test]
+fn an_open_websocket_does_not_outlast_a_revocation() {
+    let authority = Authority::start(POLICY);
+    let (gateway, token) = (authority.gateway(""), authority.root("ada"));
+    let address = gateway.upstream.address();
+    let Gateway { envoy, upstream } = gateway;
+    drop(upstream);
+    let server = wait_for("the upstream's port", || TcpListener::bind(address).ok()).unwrap();
+    let mut client = Connection::open(envoy.address()).unwrap();
+    let upgrade = Request::get("/v1/realtime").bearer(&token).header("connection", "upgrade");
+    client.write(&upgrade.header("upgrade", "websocket").to_http1(address)).unwrap();
+    let (mut stream, _) = server.accept().unwrap();
+    let mut lines = BufReader::new(stream.try_clone().unwrap()).lines().map_while(Result::ok);
+    assert!(lines.any(|line| line.is_empty()));
+    stream
+        .write_all(b"HTTP/1.1 101 Switching Protocols\r\nconnection: upgrade\r\nupgrade: websocket\r\n\r\n")
+        .unwrap();
+    assert_eq!(client.read_head().unwrap().status, 101);
+
+    let mut is_carried = || client.write(b"frame\n").is_ok() && lines.next().is_some();
+    assert!(is_carried());
+    authority.output("revoke --subject ada --reason test");
+    wait_for("the connection to be cut", || (!is_carried()).then_some(())).unwrap();
+    envoy.process().wait_for_log("credential_revoked").unwrap();
 }
 
 #[test]

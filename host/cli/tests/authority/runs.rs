@@ -90,6 +90,27 @@ fn a_scheduled_run_makes_one_draft_for_one_team_whatever_it_reads() {
 }
 
 #[test]
+fn no_grant_may_stand_in_for_one_with_limits() {
+    let authority = Authority::start(POLICY);
+    let root = authority.root(PRINCIPAL);
+    for (limited, other, is_admitted) in [
+        ("mcp__bank__pay", "mcp:bank", false),
+        ("mcp__bank__pay", "pay", false),
+        ("mcp__bank__pay", "mcp__bank__Pay", false),
+        ("pay", "mcp:bank", false),
+        ("pay", "mcp__bank__pay", false),
+        ("mcp__bank__pay", "mcp:mail", true),
+        ("mcp__bank__pay", "mcp__mail__pay", true),
+        ("pay", "mcp__bank__read", true),
+    ] {
+        let grants = json!([{"tool": limited, "approvers": ["ada"]}, {"tool": other, "delegable": true}]);
+        let response = authority.post("/api/v1/runs", &root, contract(json!({"grants": grants})));
+        assert_eq!(response.status == 200, is_admitted, "{response:?}");
+        assert_eq!(response.text().contains("without its limits"), !is_admitted);
+    }
+}
+
+#[test]
 fn admission_fails_with_a_reason_and_a_child_can_only_narrow() {
     let authority = Authority::start(POLICY);
     let root = authority.root(PRINCIPAL);

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use crate::setup::Authority;
 
+const SCHEMA: &str = "urn:ietf:params:scim:schemas:core:2.0:User";
+
 #[test]
 fn each_way_to_leave_suspends_the_agents_and_deprovisions_the_root() {
     let authority = Authority::start("agents: {actors: [{name: planner}]}");
@@ -17,6 +19,13 @@ fn each_way_to_leave_suspends_the_agents_and_deprovisions_the_root() {
         ("PATCH", patch(json!({"op": "replace", "value": {"active": false}}))),
         ("PATCH", patch(json!({"op": "Replace", "path": "active", "value": "False"}))),
         ("PATCH", patch(json!({"op": "replace", "path": "active", "value": false}))),
+        (
+            "PATCH",
+            patch(
+                json!({"op": "replace", "path": format!("{}:active", SCHEMA.to_uppercase()), "value": false}),
+            ),
+        ),
+        ("PATCH", patch(json!({"op": "replace", "value": {SCHEMA: {"active": false}}}))),
         ("PUT", json!({"userName": "renamed-on-leaving", "active": false})),
         ("DELETE", json!({})),
     ];
@@ -26,7 +35,8 @@ fn each_way_to_leave_suspends_the_agents_and_deprovisions_the_root() {
         let filter =
             format!("/Users?filter=userName%20eq%20%22{}%22&startIndex=1&count=100", name.to_uppercase());
         assert_eq!(send("GET", &filter, &Value::Null).json()["totalResults"], 0);
-        let user = json!({"userName": name, "externalId": object_id, "active": true, "password": "hunter2"});
+        let email = format!("mail{number}@acme.example");
+        let user = json!({"userName": name, "externalId": object_id, "emails": [{"value": email}], "active": true, "password": "hunter2"});
         let created = send("POST", "/Users", &user);
         assert!(created.status == 201 && !created.text().contains("hunter2"), "{created:?}");
         assert_eq!(send("POST", "/Users", &user).json()["scimType"], "uniqueness");
@@ -35,7 +45,7 @@ fn each_way_to_leave_suspends_the_agents_and_deprovisions_the_root() {
             send("GET", &filter, &Value::Null).json()["Resources"][0]["id"].as_str().unwrap()
         );
 
-        let roots = [&name, &object_id].map(|subject| authority.root(subject));
+        let roots = [&name, &object_id, &email].map(|subject| authority.root(subject));
         assert_eq!(send(method, &path, body).status / 100, 2);
         authority.project.run(&format!("agent check a{number}")).exits(1).complains("suspended");
         for root in roots {
@@ -43,7 +53,7 @@ fn each_way_to_leave_suspends_the_agents_and_deprovisions_the_root() {
         }
         send("PATCH", &path, &patch(json!({"op": "replace", "value": {"active": true}})));
     }
-    assert_eq!(send("GET", "/Users?count=2&startIndex=4", &Value::Null).json()["itemsPerPage"], 1);
+    assert_eq!(send("GET", "/Users?count=2&startIndex=6", &Value::Null).json()["itemsPerPage"], 1);
     assert_eq!(
         [
             send("GET", "/Users/none", &Value::Null).status,

@@ -143,3 +143,18 @@ fn steady_load(gateway: &Gateway, is_done: &AtomicBool) -> usize {
         .take_while(|_| !is_done.load(Ordering::Relaxed));
     served.inspect(|response| assert_eq!(response.status, 200, "{response:?}")).count()
 }
+
+#[test]
+fn no_caller_leaves_the_upstream_s_path_by_dots() {
+    let (project, upstream) = (Project::new(), Upstream::start().unwrap());
+    project.write("remit.yaml", "{}");
+    project.run(&format!("build --out dist --anonymous --upstream {}/team-a", upstream.url())).ok();
+    let envoy = Launch::new(&project.path("dist")).unwrap().start().unwrap();
+    let status = |rest| envoy.send(&Request::get(&format!("/team-a/{rest}"))).unwrap().status;
+
+    for rest in ["../b", "%2E%2e/b", ".%252e/b", "a%2F..%2F..%2Fb", r"a\..\..\b", "..;/b"] {
+        assert_eq!(status(rest), 404, "{rest}");
+    }
+    assert!(upstream.take().is_empty());
+    assert_eq!([status("a..b"), status("a?next=/../b")], [200, 200]);
+}

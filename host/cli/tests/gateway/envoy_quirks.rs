@@ -106,6 +106,11 @@ fn bytes_that_are_not_utf_8_do_not_trap_the_filter() {
     let rest = format!(" HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {}\r\n\r\n", gateway.token);
     connection.write(&[b"POST /v1/\xff\xfe", rest.as_bytes()].concat()).unwrap();
     assert_eq!(connection.read_response().unwrap().status, 400);
+
+    // The SDK has no getter for a name's bytes, so the host must keep such a name from it.
+    let mut connection = Connection::open(gateway.envoy.address()).unwrap();
+    connection.write(b"GET /v1/models HTTP/1.1\r\nhost: a\r\nx-\xff: 1\r\n\r\n").unwrap();
+    assert_eq!(connection.read_response().unwrap().status, 400);
     gateway.still_serves();
 }
 

@@ -52,6 +52,15 @@ fn a_request_without_a_body_is_decided_on_its_headers() {
 }
 
 #[test]
+fn an_offer_of_http_2_is_no_upgrade() {
+    let (mut kong, bearer) = start(|_| {});
+    let headers =
+        [("Authorization", &*bearer), ("Connection", "Upgrade, HTTP2-Settings"), ("Upgrade", "h2c")];
+    let mut send = |tool| kong.send("POST", PATH, &headers, message(tool, "hello").as_bytes());
+    assert_eq!([send(ALLOWED_TOOL), send(DENIED_TOOL)], [None, Some("tool_denied".into())]);
+}
+
+#[test]
 fn a_header_that_cannot_be_removed_is_emptied_or_else_refused() {
     let (mut kong, bearer) = start(|_| {});
     let body = message(ALLOWED_TOOL, "hello");

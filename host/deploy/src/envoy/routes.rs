@@ -15,6 +15,9 @@ const UPSTREAM_CLUSTER: &str = "remit_upstream";
 /// which would otherwise go upstream as the key, in place of one that the caller brought.
 const KEY_PROBE: &str = "remit-key-probe";
 
+/// A `..` after a separator, encoded up to twice. The filter judges no path for a caller whom no limit binds.
+const LEADS_UP: &str = r"(?i).*([/\\]|%(25)?(2f|5c))(\.|%(25)?2e){2}.*";
+
 pub struct Routing {
     pub routes: Value,
     pub clusters: Vec<Value>,
@@ -28,8 +31,12 @@ pub fn to_upstream(
 ) -> Routing {
     let keyless = forward(UPSTREAM_CLUSTER, &upstream.origin, &upstream.path);
     let keyed = key.into_iter().flat_map(|key| keyless.clone().map(|route| with_key(route, key)));
-    let mut routes: Vec<_> = keyed.chain(keyless.clone()).collect();
-    routes.extend(dead_end(404, &format!("This gateway serves only paths under {}/.", upstream.path)));
+    let outside = format!("This gateway serves only paths under {}/.", upstream.path);
+    let escape =
+        json!({"match": {"safe_regex": {"regex": LEADS_UP}}, "direct_response": answer(404, &outside)});
+    let escapes = [for_upgrades(escape.clone()), escape].into_iter().filter(|_| !upstream.path.is_empty());
+    let mut routes: Vec<_> = escapes.chain(keyed).chain(keyless.clone()).collect();
+    routes.extend(dead_end(404, &outside));
     let mut routes = table(document, vec![json!({"name": "upstream", "domains": ["*"], "routes": routes})]);
     routes["request_headers_to_remove"] = json!([KEY_PROBE]);
     Routing { routes, clusters: vec![cluster::http(UPSTREAM_CLUSTER, &upstream.origin, roots)] }
@@ -130,8 +137,6 @@ fn tunnel(cluster: &str) -> Value {
 
 /// Answers whatever is left. The filter comes first, so this is seen only when it had no objection.
 fn dead_end(status: u16, message: &str) -> [Value; 3] {
-    let answer =
-        |status, message| json!({"status": status, "body": {"inline_string": format!("{message}\n")}});
     let plain = json!({"match": {"prefix": "/"}, "direct_response": answer(status, message)});
     let connect = json!({
         "match": {"connect_matcher": {}},
@@ -139,4 +144,8 @@ fn dead_end(status: u16, message: &str) -> [Value; 3] {
         "typed_per_filter_config": filters::unbuffered(),
     });
     [connect, for_upgrades(plain.clone()), plain]
+}
+
+fn answer(status: u16, message: &str) -> Value {
+    json!({"status": status, "body": {"inline_string": format!("{message}\n")}})
 }

@@ -31,6 +31,8 @@ static INFERENCE_ROWS: &[Row] = &[
     ("multi_agent", Object(&MULTI_AGENT)),
     ("toolConfig", Object(&TOOL_CONFIG)),
     ("additionalModelRequestFields", Object(&VENDOR_FIELDS)),
+    // Routers merge this into the request that they send on.
+    ("extra_body", Object(&VENDOR_FIELDS)),
     ("tool_choice", Choice),
     ("messages", Items(&MESSAGE, CutHolder)),
     ("input", INPUT),
@@ -40,7 +42,17 @@ static INFERENCE_ROWS: &[Row] = &[
     ("thread", Object(&THREAD)),
 ];
 
-static VENDOR_FIELDS: Shape = Shape::plain(&[INFERENCE_ROWS]);
+/// A server may ignore these, so they cannot supply the request's model.
+static VENDOR_FIELDS: Shape = Shape::plain(&[
+    &[
+        ("model", Model(Role::Second)),
+        ("previous_response_id", Stored),
+        ("prompt", IfText(&Skip, &Stored)),
+        ("google", Object(&GOOGLE_FIELDS)),
+    ],
+    INFERENCE_ROWS,
+]);
+static GOOGLE_FIELDS: Shape = Shape::plain(&[&[("cached_content", Stored)]]);
 static MULTI_AGENT: Shape = Shape::plain(&[&[("enabled", Switch("multi_agent"))]]);
 static TOOL_CONFIG: Shape =
     Shape::plain(&[&[("tools", List(&Object(&TOOL), CutHolder)), ("toolChoice", Choice)]]);

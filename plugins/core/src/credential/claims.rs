@@ -37,6 +37,11 @@ pub fn read(jws: &Jws, trust: &Trust) -> Result<Credential, Refusal> {
 
     Ok(Credential {
         issuer: trust.rules.issuer.clone(),
+        root_issuer: if trust.index.is_none() {
+            claims.optional("root_iss", text)?.map(str::to_owned)
+        } else {
+            None
+        },
         caller: Caller {
             subject: subject.into(),
             groups: groups(claims, &trust.rules)?,

@@ -17,6 +17,8 @@ pub const CLOCK_SKEW_SECONDS: i64 = 60;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Credential {
     pub issuer: String,
+    /// `root_iss`: who signed the credential that this one was first exchanged from.
+    pub root_issuer: Option<String>,
     pub caller: Caller,
     /// `jti`.
     pub id: Option<String>,

@@ -3,6 +3,7 @@
 mod cache;
 mod carrier;
 mod chain;
+mod framing;
 mod upstream;
 
 use std::sync::Arc;
@@ -14,8 +15,7 @@ use crate::credential::Credential;
 use crate::document::Unregistered;
 use crate::feeds::Feeds;
 use crate::policy::Placement;
-use crate::text::quoted;
-use crate::{Head, Policy, Reason, Refusal, Settings};
+use crate::{Head, Policy, Refusal, Settings};
 
 const UPLOAD_GRACE_SECONDS: i64 = 60;
 
@@ -67,8 +67,9 @@ fn admit(
     cache: &mut TokenCache,
 ) -> Result<(), Refusal> {
     if settings.anonymous {
+        framing::check(head)?;
         admission.edits = Edits::new(policy, head, None)?;
-        return check_header_text(head);
+        return framing::check_text(head);
     }
     let token = carrier::credential(head)?;
     let standing = cache.standing(policy, token, now, feeds)?;
@@ -76,6 +77,7 @@ fn admit(
     standing.credential.check_time(now)?;
     feeds.check(policy, &standing.credential, now)?;
 
+    framing::check(head)?;
     admission.edits = Edits::new(policy, head, Some(token))?;
     if settings.traffic != crate::Traffic::Egress {
         admission.edits.set = Arc::clone(&standing.stamps);
@@ -87,7 +89,7 @@ fn admit(
         }
         outcome => outcome?,
     }
-    check_header_text(head)
+    framing::check_text(head)
 }
 
 /// Whether only the gateway may send this field, or it may hold a credential. No such trailer goes on.
@@ -122,16 +124,5 @@ impl Standing {
             placement,
             chain_refusal,
         }
-    }
-}
-
-fn check_header_text(head: &Head) -> Result<(), Refusal> {
-    match head.headers.iter().find(|(_, value)| !value.is_ascii() && str::from_utf8(value).is_err()) {
-        Some((name, _)) => {
-            let message =
-                format!("The header {} is not valid UTF-8. Encode its value or leave it out.", quoted(name));
-            Err(Refusal::new(Reason::RequestUnreadable, "request", message))
-        }
-        None => Ok(()),
     }
 }

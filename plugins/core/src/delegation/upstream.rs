@@ -12,6 +12,8 @@ use crate::{Caller, Head, Policy, Reason, Refusal};
 
 /// Encoded in a stamped value, as is all that is not ASCII.
 const NOT_IN_HEADER: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b',');
+/// Some servers route by these, and not by the path that was judged. Some load balancers add them.
+const PATH_OVERRIDES: [&str; 2] = ["x-original-url", "x-rewrite-url"];
 
 /// Applied in the order of the fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -53,7 +55,10 @@ impl Edits {
 pub fn is_reserved_header(policy: &Policy, name: &str) -> bool {
     let has = |prefix: &str| name.get(..prefix.len()).is_some_and(|start| is_same_header(start, prefix));
     name.starts_with(['x', 'X'])
-        && (has("x-remit-") || has("x-halo-") || has(&policy.document().gateway.header_prefix))
+        && (has("x-remit-")
+            || has("x-halo-")
+            || has(&policy.document().gateway.header_prefix)
+            || PATH_OVERRIDES.iter().any(|known| is_same_header(name, known)))
 }
 
 pub fn stamps(policy: &Policy, caller: &Caller, placement: &Placement) -> Arc<[(String, String)]> {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::path::plain_segments;
+use crate::path::{plain_segments, shortest};
 
 const WELL_KNOWN_CARDS: [&str; 2] = ["agent-card.json", "agent.json"];
 
@@ -40,12 +40,10 @@ impl Target {
         self.authority == endpoint.authority && self.segments.starts_with(&endpoint.segments)
     }
 
-    /// The segments as the most lenient server would read them: decoded again, in any case, without `;` parameters.
+    /// The segments as the most lenient server would read them: decoded again, in any case, and cut short.
     pub fn loose_segments(&self) -> Vec<String> {
-        let loosen = |segment: &String| {
-            let decoded = percent_decode_str(segment).decode_utf8_lossy();
-            decoded.split(';').next().unwrap_or_default().trim().to_lowercase()
-        };
+        let loosen =
+            |segment: &String| shortest(&percent_decode_str(segment).decode_utf8_lossy()).to_lowercase();
         self.segments.iter().map(loosen).collect()
     }
 

@@ -26,17 +26,15 @@ impl Feeds {
             check_identities(directory, &credential.caller)?;
             check_run(directory, &credential.caller)?;
         }
-        match trust.and_then(|trust| Some((trust.index?, &trust.rules))) {
-            Some((index, issuer)) if issuer.revocations_url.is_some() => {
-                let feed = Feed::Revocations(index);
-                check_revocations(&self.fresh(feed, now, max_age)?.directory, feed, credential)
-            }
-            Some(_) => Ok(()),
-            // The authority's token may have been exchanged from any issuer's.
-            None => (self.held.iter())
-                .filter(|(feed, _)| matches!(feed, Feed::Revocations(_)))
-                .try_for_each(|(feed, held)| check_revocations(&held.content.directory, *feed, credential)),
+        let source = credential.root_issuer.as_ref().map_or(trust, |issuer| policy.trust.get(issuer));
+        if let Some(index) = source.filter(|it| it.rules.revocations_url.is_some()).and_then(|it| it.index) {
+            self.fresh(Feed::Revocations(index), now, max_age)?;
         }
+        // The authority signs for every issuer's roots, so every list holds for its tokens.
+        let own = trust.and_then(|trust| trust.index);
+        let applies = |feed| matches!(feed, Feed::Revocations(index) if own.is_none_or(|own| own == index));
+        (self.held.iter().filter(|(feed, _)| applies(**feed)))
+            .try_for_each(|(feed, held)| check_revocations(&held.content.directory, *feed, credential))
     }
 
     /// Refuses a chain with an agent that is switched off, or not registered.

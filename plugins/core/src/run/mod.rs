@@ -162,12 +162,27 @@ pub fn read_arguments(json: &[u8]) -> Result<Map<String, Value>, Refusal> {
         [] | b"null" => return Ok(Map::new()),
         _ if json.len() > MAX_ARGUMENT_BYTES => format!("are over {MAX_ARGUMENT_BYTES} bytes"),
         _ => match crate::json::parse_strict(json) {
+            Ok(Value::Object(arguments)) if arguments.values().any(has_lost_digits) => {
+                "hold a number with too many digits to compare".into()
+            }
             Ok(Value::Object(arguments)) => return Ok(arguments),
             _ => "are not one JSON object without repeated keys".into(),
         },
     };
     let message = format!("The call's arguments {cause}, so its grant cannot be checked. Send plainer ones.");
     Err(Refusal::new(Reason::RequestUnreadable, "request", message))
+}
+
+/// Past 64 bits, many whole numbers are read as one, and an approval of one would serve for the others.
+fn has_lost_digits(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => {
+            number.is_f64() && number.as_f64().is_some_and(|it| it.abs() >= (1u64 << 53) as f64)
+        }
+        Value::Array(items) => items.iter().any(has_lost_digits),
+        Value::Object(members) => members.values().any(has_lost_digits),
+        _ => false,
+    }
 }
 
 pub fn grant_absent(tool: &str) -> Refusal {

@@ -7,7 +7,6 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::limits::Limits;
 use super::{Inspection, unreadable};
-use crate::request::is_same_header;
 use crate::{Head, Reason, Refusal};
 use remit_body::{Cursor, Flaw, Unreadable, fold_case, same_key};
 
@@ -41,11 +40,11 @@ pub struct Message<'a> {
 
 impl Envelope {
     pub fn of(head: &Head) -> Result<Self, Refusal> {
+        // Dots could lead to another server, whose tools would be judged under this one's name.
+        super::route::segments(head)?;
         let values = |wanted: &str| {
-            let named = head.headers.iter().filter(|(name, _)| is_same_header(name, wanted));
-            named
-                .map(|(_, value)| header_text(value).ok_or_else(|| mismatch(wanted)))
-                .collect::<Result<_, _>>()
+            let named = head.loose_values(wanted);
+            named.map(|value| header_text(value).ok_or_else(|| mismatch(wanted))).collect::<Result<_, _>>()
         };
         Ok(Self {
             is_post: head.method == "POST",

@@ -9,6 +9,7 @@ mod judge;
 mod limits;
 mod lists;
 mod mcp;
+mod media;
 mod route;
 mod rules;
 
@@ -18,6 +19,7 @@ pub use self::findings::{Finding, Kind};
 use self::judge::Judge;
 use self::limits::Limits;
 pub use self::lists::ReplyFilter;
+use self::media::Media;
 use self::route::Route;
 pub(crate) use self::rules::ToolRules;
 pub use self::rules::{allowance_covers, denial_covers};
@@ -43,6 +45,7 @@ pub struct Check<'a> {
 pub struct Plan {
     reading: Option<Reading>,
     encoding: Encoding,
+    media: Media,
     strips: bool,
     is_enforced: bool,
 }
@@ -51,6 +54,8 @@ pub struct Plan {
 enum Reading {
     Model(Route),
     Mcp(mcp::Envelope),
+    /// A listing or a probe. A server that ignores the method would run what its body held.
+    Bodiless,
 }
 
 #[derive(Debug, Default)]
@@ -113,12 +118,15 @@ impl Check<'_> {
         let limits = Limits::of(self);
         let inspection = match &plan.reading {
             None => Ok(Inspection::default()),
+            Some(Reading::Bodiless) => check_bodiless(body).map(|()| Inspection::default()),
             Some(Reading::Mcp(envelope)) => self.decode(plan, body).and_then(|body| {
                 let inspection = envelope.inspect(&limits, &body)?;
+                plan.media.check(&body)?;
                 Ok(Inspection { filters_reply: inspection.filters_reply && plan.is_enforced, ..inspection })
             }),
             Some(Reading::Model(route)) => self.decode(plan, body).and_then(|body| {
                 let (edits, stripped) = Judge::decide(&limits, route, &body, plan.strips)?;
+                plan.media.check(&body)?;
                 let rewritten = match body {
                     _ if !plan.rewrites() => None,
                     _ if !edits.is_empty() => Some(edits.apply(&body)),
@@ -138,8 +146,9 @@ impl Check<'_> {
         }
         let plan = self.plan_reading(head)?;
         let body = self.decode(&plan, body)?;
+        plan.media.check(&body)?;
         match &plan.reading {
-            None => Ok(Vec::new()),
+            None | Some(Reading::Bodiless) => check_bodiless(&body).map(|()| Vec::new()),
             Some(Reading::Model(route)) => findings::of_model_request(route, &body),
             Some(Reading::Mcp(envelope)) => findings::of_mcp_request(envelope, &body),
         }
@@ -175,11 +184,11 @@ impl Check<'_> {
 
     fn plan_reading(&self, head: &Head) -> Result<Plan, Refusal> {
         let reading = match self.settings.traffic {
-            Traffic::Mcp => Some(Reading::Mcp(mcp::Envelope::of(head)?)),
-            _ => Route::of(&self.policy.document().gateway, head)?.map(Reading::Model),
+            Traffic::Mcp => Reading::Mcp(mcp::Envelope::of(head)?),
+            _ => Route::of(&self.policy.document().gateway, head)?.map_or(Reading::Bodiless, Reading::Model),
         };
-        let encoding = Encoding::from_headers(head.values("content-encoding")).map_err(unreadable)?;
-        Ok(Plan { reading, encoding, ..Plan::default() })
+        let encoding = Encoding::from_headers(head.loose_values("content-encoding")).map_err(unreadable)?;
+        Ok(Plan { reading: Some(reading), encoding, media: Media::of(head), ..Plan::default() })
     }
 
     fn decode<'b>(&self, plan: &Plan, body: &'b [u8]) -> Result<Cow<'b, [u8]>, Refusal> {
@@ -194,6 +203,11 @@ impl From<Refusal> for Inspection {
     fn from(refusal: Refusal) -> Self {
         Self { refusal: Some(refusal), ..Self::default() }
     }
+}
+
+fn check_bodiless(body: &[u8]) -> Result<(), Refusal> {
+    let message = "A GET or HEAD request cannot be checked with a body. Send it without one.";
+    if body.is_empty() { Ok(()) } else { Err(Refusal::new(Reason::RequestUnreadable, "request", message)) }
 }
 
 fn is_signed(head: &Head) -> bool {

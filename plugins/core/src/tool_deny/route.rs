@@ -7,14 +7,13 @@ use url::form_urlencoded;
 use super::endpoints::{APIS, Api, Runs, WORKSPACE};
 use super::unreadable;
 use crate::document::Gateway;
-use crate::request::is_same_header;
 use crate::text::quoted;
 use crate::{Head, Reason, Refusal, path, pattern};
 use remit_body::{Edits, Shape, Sink, same_key};
 
-/// Servers that honour these would take a listing for a call.
+/// Servers that honour these would take a listing for a call, or the body for another format.
 const METHOD_HEADERS: [&str; 3] = ["x-http-method", "x-http-method-override", "x-method-override"];
-const METHOD_PARAMETERS: [&str; 2] = ["method", "$httpMethod"];
+const OVERRIDE_PARAMETERS: [&str; 4] = ["method", "$httpMethod", "$httpHeaders", "$ct"];
 
 /// Where the reader says that something stands if it is in the URL.
 pub const IN_URL: usize = usize::MAX;
@@ -39,26 +38,32 @@ pub fn is_passthrough(gateway: &Gateway, head: &Head) -> bool {
     !gateway.passthrough_paths.is_empty()
         && path::plain_segments(head.path()).is_ok_and(|segments| {
             let path = format!("/{}", segments.join("/"));
-            gateway
-                .passthrough_paths
-                .iter()
-                .any(|entry| pattern::matches(entry.trim_end_matches('/'), path.trim_end_matches('/')))
+            // A server may cut the path short at one of these, and so lose the end that an entry asks for.
+            let shortest = path.split([';', '?', '#', '%']).next().unwrap_or_default();
+            gateway.passthrough_paths.iter().any(|entry| {
+                [&path, shortest]
+                    .iter()
+                    .all(|path| pattern::matches(entry.trim_end_matches('/'), path.trim_end_matches('/')))
+            })
         })
+}
+
+pub fn segments<'a>(head: &Head<'a>) -> Result<Vec<Cow<'a, str>>, Refusal> {
+    path::segments(head.path()).map_err(|error| {
+        let message = format!("The path cannot be checked: {error}. Send a plain path.");
+        Refusal::new(Reason::RequestUnreadable, "request", message)
+    })
 }
 
 impl Route {
     /// `None` for a request that runs no model.
     pub fn of(gateway: &Gateway, head: &Head) -> Result<Option<Self>, Refusal> {
-        let segments = path::segments(head.path()).map_err(|error| {
-            let message = format!("The path cannot be checked: {error}. Send a plain path.");
-            Refusal::new(Reason::RequestUnreadable, "request", message)
-        })?;
+        let segments = segments(head)?;
         let parameters = || form_urlencoded::parse(head.query().unwrap_or_default().as_bytes());
-        let overrides = |name: &str| METHOD_HEADERS.iter().any(|known| is_same_header(name, known));
-        if head.headers.iter().any(|(name, _)| overrides(name))
-            || parameters().any(|(key, _)| METHOD_PARAMETERS.iter().any(|known| same_key(&key, known)))
+        if METHOD_HEADERS.iter().any(|name| head.loose_values(name).next().is_some())
+            || parameters().any(|(key, _)| OVERRIDE_PARAMETERS.iter().any(|known| same_key(&key, known)))
         {
-            return Err(unreadable("it overrides its own method"));
+            return Err(unreadable("it overrides its own method or headers"));
         }
         let found = match head.method {
             "HEAD" => Some(None),
@@ -165,7 +170,7 @@ fn take<'a>(path: &str, mut segments: Segments<'a>, names: &mut Vec<Name>) -> Op
             None => (part, &**segment),
         };
         // A server that decodes first would find more segments, or a verb. Only a model's ARN has either.
-        let is_plain = || !segment.contains(['/', ':', '%']);
+        let is_plain = || !segment.contains(['/', ':', '%', '?', '#']);
         match part {
             "{model}" if !segment.contains('/') || segment.starts_with("arn:") => {
                 names.push(Name::Model(segment.into()))
