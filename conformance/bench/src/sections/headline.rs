@@ -1,5 +1,6 @@
 //! Remit against its peers, on agent conversations.
 
+use std::path::Path;
 use std::time::Duration;
 
 use remit_conformance::rig::Issuer;
@@ -95,9 +96,11 @@ pub fn latency(options: &Options) -> Result<()> {
 fn play(options: &Options, plan: &[(String, usize, Rounds)]) -> Result<(Vec<Kind>, Vec<Column>)> {
     let (stage, issuer) = (Stage::new(SHORT_REPLY)?, Issuer::new()?);
     stage.build(&workload::policy(&issuer), "model")?;
-    let kinds = [&[Kind::Bare, Kind::Remit], &options.against[..]].concat();
-    let mut contenders: Vec<_> =
-        kinds.iter().map(|&kind| start(kind, options, &stage, &issuer)).collect::<Result<_>>()?;
+    let remits = vec![Kind::Remit; options.module.len().max(1)];
+    let kinds = [&[Kind::Bare], &remits[..], &options.against[..]].concat();
+    let mut contenders: Vec<_> = (kinds.iter().enumerate())
+        .map(|(place, &kind)| start(kind, options.module(place.saturating_sub(1)), options, &stage, &issuer))
+        .collect::<Result<_>>()?;
     contenders.iter().try_for_each(|contender| check_that_it_decides(contender, &issuer))?;
 
     let mut columns = Vec::new();
@@ -113,8 +116,14 @@ fn play(options: &Options, plan: &[(String, usize, Rounds)]) -> Result<(Vec<Kind
     Ok((kinds, columns))
 }
 
-fn start<'a>(kind: Kind, options: &Options, stage: &'a Stage, issuer: &Issuer) -> Result<Contender<'a>> {
-    let module = if kind == Kind::Floor { Some(&*options.floor) } else { options.module.as_deref() };
+fn start<'a>(
+    kind: Kind,
+    module: Option<&Path>,
+    options: &Options,
+    stage: &'a Stage,
+    issuer: &Issuer,
+) -> Result<Contender<'a>> {
+    let module = if kind == Kind::Floor { Some(&*options.floor) } else { module };
     let (mut launch, mut helper) = (stage.launch(module)?, None);
     match kind {
         Kind::Bare => drop(launch.replace_filter(FILTER, Vec::new())?),

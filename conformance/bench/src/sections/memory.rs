@@ -12,11 +12,11 @@ use crate::{Result, workload};
 pub fn run(options: &Options) -> Result<()> {
     let (stage, issuer) = (Stage::new(SHORT_REPLY)?, Issuer::new()?);
     stage.build(&workload::policy(&issuer), "model")?;
-    let launch = stage.launch(options.module.as_deref())?;
+    let launch = stage.launch(options.module(0))?;
     let mut remit = Contender::start(Kind::Remit, launch, None, &stage.sink)?;
 
     let mut table = Table::new(["", "Size", "Target: under"]);
-    let module = options.module.clone().unwrap_or(stage.path("dist/remit.wasm"));
+    let module = options.module(0).map_or(stage.path("dist/remit.wasm"), Into::into);
     table.row("The module", [size(module.metadata()?.len() as usize), size(1_500_000)]);
     for body in [2_000, 200_000, 2_000_000, 10_000_000].map(|body| options.scaled(body).max(2_000)) {
         remit.run(&workload::conversations(&workload::token(&issuer)?, body), 0..CONNECTIONS * 6, None)?;

@@ -8,7 +8,7 @@ mod memory;
 mod rows;
 mod wide;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -38,9 +38,9 @@ pub struct Options {
     /// Shrink every turn and count a hundredfold, to check that the benchmark works
     #[arg(long, conflicts_with = "page")]
     tiny: bool,
-    /// Measure this module instead of the one that `remit` embeds
+    /// Measure this module instead of the one that `remit` embeds. Repeat it to compare builds in `cpu` and `latency`
     #[arg(long, value_name = "FILE")]
-    module: Option<PathBuf>,
+    module: Vec<PathBuf>,
     /// The module that only copies the body
     #[arg(long, value_name = "FILE", default_value = "target/wasm32-unknown-unknown/wasm/remit_floor.wasm")]
     floor: PathBuf,
@@ -92,6 +92,10 @@ pub fn run(options: &Options) -> Result<()> {
 impl Options {
     fn wants(&self, row: &str) -> bool {
         self.only.as_ref().is_none_or(|text| row.to_lowercase().contains(&text.to_lowercase()))
+    }
+
+    fn module(&self, index: usize) -> Option<&Path> {
+        self.module.get(index).map(PathBuf::as_path)
     }
 
     fn rounds(&self, count: usize, turn_millis: usize) -> Rounds {
