@@ -63,7 +63,7 @@ impl Gateway {
             callouts.entry(url.to_owned()).or_insert(callout);
         }
         config.callouts = callouts;
-        config.compile().map_err(Error::Policy)?;
+        config.clone().compile().map_err(Error::Policy)?;
         Ok(config)
     }
 }

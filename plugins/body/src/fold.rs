@@ -25,9 +25,12 @@ pub fn same_key(written: &str, known: &str) -> bool {
     same_ascii_key(folded.as_bytes(), known.as_bytes())
 }
 
-pub(super) fn same_ascii_key(written: &[u8], known: &[u8]) -> bool {
-    fn letters(key: &[u8]) -> impl Iterator<Item = u8> {
-        key.iter().filter(|&&byte| byte != b'_' && byte != b'-').map(u8::to_ascii_lowercase)
+pub(super) fn same_ascii_key(mut written: &[u8], mut known: &[u8]) -> bool {
+    loop {
+        (written, known) = match (written, known) {
+            ([own, written @ ..], [other, known @ ..]) if own.eq_ignore_ascii_case(other) => (written, known),
+            ([b'_' | b'-', written @ ..], known) | (written, [b'_', known @ ..]) => (written, known),
+            _ => return written.is_empty() && known.is_empty(),
+        };
     }
-    letters(written).eq(letters(known))
 }

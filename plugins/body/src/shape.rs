@@ -164,17 +164,20 @@ impl Shape {
     fn search(&self, key: Key, cursor: &Cursor) -> Option<(&'static Do, bool)> {
         for group in self.rows {
             for (known, action) in *group {
-                if known.len() == key.raw.len() && known.bytes().eq(key.raw.iter().copied()) {
+                if known.len() == key.raw.len() && known.bytes().zip(key.raw).all(|(known, own)| known == *own) {
                     return Some((action, true));
                 }
             }
         }
+        if !key.has_escape && key.raw.is_ascii() {
+            return self.search_loosely(key.raw).map(|(_, action)| (action, false));
+        }
         let text = cursor.key_text(key);
-        let folded = (!text.is_ascii()).then(|| fold_key(&text));
-        let written = folded.as_deref().unwrap_or(&text).as_bytes();
-        let mut rows = self.rows.iter().copied().flatten();
-        let (known, action) = rows.find(|(known, _)| same_ascii_key(written, known.as_bytes()))?;
-        Some((action, *known == text))
+        self.search_loosely(fold_key(&text).as_bytes()).map(|(known, action)| (action, *known == text))
+    }
+
+    fn search_loosely(&self, written: &[u8]) -> Option<&'static Row> {
+        self.rows.iter().find_map(|group| group.iter().find(|(known, _)| same_ascii_key(written, known.as_bytes())))
     }
 }
 

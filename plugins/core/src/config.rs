@@ -71,7 +71,7 @@ impl Config {
     }
 
     /// Checks that the filter can enforce all of this, and compiles the policy.
-    pub fn compile(&self) -> Result<Policy, Vec<Fault>> {
+    pub fn compile(self) -> Result<Policy, Vec<Fault>> {
         let mut faults = self.settings().faults(&self.policy);
         if !self.policy.plugins.is_empty() {
             let message = "a proxy-wasm filter cannot run custom plugins; decide with `remit serve` instead";
@@ -85,7 +85,7 @@ impl Config {
         for (feed, url) in self.feeds().filter(|(_, url)| !self.callouts.contains_key(*url)) {
             faults.push(Fault::new("callouts", format!("has no entry for {url}, from `{}`", feed.rule())));
         }
-        match Policy::new(self.policy.clone()) {
+        match Policy::new(self.policy) {
             Ok(policy) if faults.is_empty() => return Ok(policy),
             Ok(_) => {}
             Err(more) => faults.extend(

@@ -7,18 +7,23 @@ use serde_json::{Map, Value};
 
 /// Parses one document, refusing invalid UTF-8, lone surrogates, repeated keys and trailing data.
 pub fn parse_strict(bytes: &[u8]) -> serde_json::Result<Value> {
-    serde_json::from_slice(bytes).map(|Strict(value)| value)
+    serde_json::from_slice(bytes).map(|Strict::<true>(value)| value)
 }
 
-struct Strict(Value);
+/// Refuses the same, and keeps no list, since the tree of a long one takes many times its text.
+pub fn check_strict(bytes: &[u8]) -> serde_json::Result<()> {
+    serde_json::from_slice::<Strict<false>>(bytes).map(drop)
+}
 
-impl<'de> Deserialize<'de> for Strict {
+struct Strict<const KEEPS_LISTS: bool>(Value);
+
+impl<'de, const KEEPS_LISTS: bool> Deserialize<'de> for Strict<KEEPS_LISTS> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(StrictVisitor).map(Self)
+        deserializer.deserialize_any(StrictVisitor::<KEEPS_LISTS>).map(Self)
     }
 }
 
-struct StrictVisitor;
+struct StrictVisitor<const KEEPS_LISTS: bool>;
 
 macro_rules! scalars {
     ($($method:ident $kind:ty,)*) => {$(
@@ -28,7 +33,7 @@ macro_rules! scalars {
     )*};
 }
 
-impl<'de> Visitor<'de> for StrictVisitor {
+impl<'de, const KEEPS_LISTS: bool> Visitor<'de> for StrictVisitor<KEEPS_LISTS> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -43,8 +48,8 @@ impl<'de> Visitor<'de> for StrictVisitor {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
         let mut list = Vec::new();
-        while let Some(Strict(item)) = items.next_element()? {
-            list.push(item);
+        while let Some(Strict::<KEEPS_LISTS>(item)) = items.next_element()? {
+            list.extend(KEEPS_LISTS.then_some(item));
         }
         Ok(list.into())
     }
@@ -55,7 +60,7 @@ impl<'de> Visitor<'de> for StrictVisitor {
             if object.contains_key(&key) {
                 return Err(Error::custom(format!("the key {} is repeated", crate::text::quoted(&key))));
             }
-            object.insert(key, entries.next_value::<Strict>()?.0);
+            object.insert(key, entries.next_value::<Strict<KEEPS_LISTS>>()?.0);
         }
         Ok(object.into())
     }

@@ -24,7 +24,7 @@ impl ModelSet {
     }
 
     fn matches(&self, model: &str) -> bool {
-        self.0.first_by(model, matches_model).is_some()
+        self.0.any_by(model, matches_model)
     }
 }
 

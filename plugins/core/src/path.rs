@@ -21,10 +21,13 @@ pub enum PathError {
 /// The segments of `path`, each decoded once. A final `/` adds none. A segment may hold an encoded `/`.
 pub fn segments(path: &str) -> Result<Vec<Cow<'_, str>>, PathError> {
     let path = path.strip_prefix('/').ok_or(PathError::Relative)?;
-    if path.contains('#') {
-        return Err(PathError::Character);
+    let (mut segments, mut rest) = (Vec::new(), path);
+    while !rest.is_empty() {
+        let raw;
+        (raw, rest) = split_at_byte(rest, b'/').unwrap_or((rest, ""));
+        segments.push(if is_plain(raw) { raw.into() } else { decode(raw)? });
     }
-    path.split_terminator('/').map(decode).collect()
+    Ok(segments)
 }
 
 /// As [`segments`], where an encoded `/` has no honest use.
@@ -39,7 +42,23 @@ pub fn shortest(segment: &str) -> &str {
     segment.split([';', '?', '#']).next().unwrap_or_default().trim()
 }
 
+/// As `split_once`, whose searcher takes longer to set up than a path does to read.
+pub(crate) fn split_at_byte(text: &str, separator: u8) -> Option<(&str, &str)> {
+    let at = text.bytes().position(|byte| byte == separator)?;
+    Some((text.get(..at)?, text.get(at + 1..)?))
+}
+
+/// Whether every server reads the segment as it stands.
+fn is_plain(raw: &str) -> bool {
+    raw.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric)
+        && raw.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b':' | b'_'))
+}
+
+#[cold]
 fn decode(raw: &str) -> Result<Cow<'_, str>, PathError> {
+    if raw.contains('#') {
+        return Err(PathError::Character);
+    }
     let segment = percent_decode_str(raw).decode_utf8().map_err(|_| PathError::Character)?;
     // A proxy further on may decode again.
     let loosest = percent_decode_str(&segment).decode_utf8_lossy();

@@ -1,20 +1,17 @@
 //! Patterns in which `*` stands for any run of characters.
 
 use foldhash::HashMap;
+use memchr::memmem;
 
 /// Whether all of `text` matches. Takes time in proportion to the lengths, whatever the input.
 ///
 /// With a pattern as `text`, this tells whether `pattern` matches everything that the other does.
 pub fn matches(pattern: &str, text: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
-    let Some((middle, last)) = rest.rsplit_once('*') else {
-        return text.strip_prefix(first).is_some_and(|text| text.ends_with(rest));
-    };
-    text.strip_prefix(first)
+    let mut parts = pattern.as_bytes().split(|&byte| byte == b'*');
+    let (Some(first), Some(last)) = (parts.next(), parts.next_back()) else { return pattern == text };
+    (text.as_bytes().strip_prefix(first))
         .and_then(|text| text.strip_suffix(last))
-        .and_then(|text| {
-            middle.split('*').try_fold(text, |text, part| text.split_once(part).map(|(_, after)| after))
-        })
+        .and_then(|text| parts.try_fold(text, |text, part| text.get(memmem::find(text, part)? + part.len()..)))
         .is_some()
 }
 
@@ -61,15 +58,24 @@ struct Anchored {
 impl PatternSet {
     /// The lowest number of a pattern that matches.
     pub fn first(&self, text: &str) -> Option<usize> {
-        self.first_by(text, matches)
+        let mut first = self.exact.get(text).copied();
+        self.any_candidate(text, |pattern, number| {
+            if first.is_none_or(|first| number < first) && matches(pattern, text) {
+                first = Some(number);
+            }
+            false
+        });
+        first
     }
 
-    /// The same, where `matches` asks for at least what [`matches`] does.
-    pub fn first_by(&self, text: &str, matches: impl Fn(&str, &str) -> bool) -> Option<usize> {
-        let starts = self.by_start.candidates(text, |length| text.get(..length));
-        let ends = self.by_end.candidates(text, |length| text.get(text.len() - length..));
-        let matching = starts.chain(ends).filter(|(pattern, _)| matches(pattern, text));
-        matching.map(|(_, number)| number).chain(self.exact.get(text)).min().copied()
+    /// Whether any pattern matches, where `matches` asks for at least what [`matches`] does.
+    pub fn any_by(&self, text: &str, matches: impl Fn(&str, &str) -> bool) -> bool {
+        self.any_candidate(text, |pattern, _| matches(pattern, text)) || self.exact.contains_key(text)
+    }
+
+    fn any_candidate(&self, text: &str, mut accept: impl FnMut(&str, usize) -> bool) -> bool {
+        self.by_start.any(text, |length| text.get(..length), &mut accept)
+            || self.by_end.any(text, |length| text.get(text.len() - length..), &mut accept)
     }
 }
 
@@ -101,12 +107,15 @@ impl Anchored {
         self.patterns.entry(anchor).or_default().push((pattern, number));
     }
 
-    fn candidates<'a>(
-        &'a self,
-        text: &'a str,
+    fn any<'a>(
+        &self,
+        text: &str,
         anchor: impl Fn(usize) -> Option<&'a str>,
-    ) -> impl Iterator<Item = &'a (String, usize)> {
-        let lengths = self.lengths.iter().take_while(move |&&length| length <= text.len());
-        lengths.filter_map(move |&length| self.patterns.get(anchor(length)?)).flatten()
+        accept: &mut impl FnMut(&str, usize) -> bool,
+    ) -> bool {
+        self.lengths.iter().take_while(|&&length| length <= text.len()).any(|&length| {
+            let patterns = anchor(length).and_then(|anchor| self.patterns.get(anchor));
+            patterns.is_some_and(|patterns| patterns.iter().any(|(pattern, number)| accept(pattern, *number)))
+        })
     }
 }

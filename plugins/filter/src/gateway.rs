@@ -9,7 +9,7 @@ use remit_core::delegation::{Standing, TokenCache};
 use remit_core::feeds::Feeds;
 use remit_core::policy::{self, Fault};
 use remit_core::tool_deny::Check;
-use remit_core::{Config, Policy, Settings};
+use remit_core::{Config, Policy, Settings, Traffic};
 
 use crate::host::{self, Host};
 use crate::telemetry::Counters;
@@ -25,18 +25,23 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub fn load(json: &[u8]) -> Result<Self, Vec<Fault>> {
-        let config: Config = policy::from_json(json).map_err(|fault| vec![fault])?;
-        let policy = config.compile()?;
+    pub fn load(json: Vec<u8>) -> Result<Self, Vec<Fault>> {
+        let config: Config = policy::from_json(&json).map_err(|fault| vec![fault])?;
+        // A VM's memory never shrinks, so the peak counts.
+        drop(json);
+        if config.traffic != Traffic::Model && !crate::SEES_REPLIES.get() {
+            let message = "this module sees no replies; use the one that `remit build` writes for this traffic";
+            return Err(vec![Fault::new("traffic", message)]);
+        }
         for issuer in config.unrevocable_issuers() {
             let warning = format!("remit: nothing can revoke the tokens of {issuer} before they expire");
             host::log(LogLevel::Warn, &warning);
         }
         Ok(Self {
-            policy,
             settings: config.settings(),
             host: Host::new(config.host),
-            callouts: config.callouts,
+            callouts: config.callouts.clone(),
+            policy: config.compile()?,
             feeds: RefCell::default(),
             tokens: RefCell::default(),
             counters: RefCell::default(),

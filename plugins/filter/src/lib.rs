@@ -8,6 +8,7 @@
 mod callout;
 mod exchange;
 mod gateway;
+mod header_block;
 mod host;
 mod polling;
 mod reply;
@@ -16,8 +17,22 @@ mod root;
 mod shared;
 mod telemetry;
 
+use std::cell::Cell;
+
+thread_local! {
+    static SEES_REPLIES: Cell<bool> = const { Cell::new(true) };
+}
+
 proxy_wasm::main! {{
     // This also makes a panic, which the lints should have ruled out, say where it was.
     proxy_wasm::set_log_level(proxy_wasm::types::LogLevel::Info);
     proxy_wasm::set_root_context(|_| Box::<root::Root>::default());
 }}
+
+/// Takes the place of `_initialize` in the module from which `remit-modules` has cut the reply callbacks.
+#[expect(unsafe_code, reason = "no other symbol has this name")]
+#[unsafe(no_mangle)]
+extern "C" fn initialize_without_replies() {
+    SEES_REPLIES.set(false);
+    _initialize();
+}

@@ -22,7 +22,7 @@ pub struct Root {
 impl RootContext for Root {
     fn on_configure(&mut self, size: usize) -> bool {
         let json = if size == 0 { None } else { self.get_plugin_configuration() };
-        let gateway = match Gateway::load(&json.unwrap_or_default()) {
+        let gateway = match Gateway::load(json.unwrap_or_default()) {
             Ok(gateway) => gateway,
             Err(faults) => {
                 for fault in faults {

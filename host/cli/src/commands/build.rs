@@ -273,7 +273,7 @@ impl Args {
                 feed.rule()
             );
         }
-        let (manifest, tag) = (word(&self.out.join(manifest)), Image::of_filter()?.tag());
+        let (manifest, tag) = (word(&self.out.join(manifest)), Image::of_filter(gateway.settings.traffic)?.tag());
         let variables = Vec::from_iter(
             kubernetes::secret_variables(gateway).into_iter().map(|(_, name)| format!("${name}")),
         );

@@ -23,6 +23,12 @@ fn a_value_that_the_policy_does_not_allow() {
     assert_refused(|config| config["policy"]["agents"]["maxDepth"] = json!(99), "policy.agents.maxDepth");
 }
 
+/// It would let every list of tools and every card through.
+#[test]
+fn other_traffic_for_the_module_that_sees_no_replies() {
+    assert_refused(|config| config["traffic"] = json!("mcp"), "sees no replies");
+}
+
 #[test]
 fn no_policy() {
     assert_refused(|config| *config = json!({}), "`policy`");

@@ -1,6 +1,6 @@
 //! The module that hosts load.
 
-use remit_modules::FILTER;
+use remit_modules::{FILTER, MODEL_FILTER};
 use wasmparser::{Parser, Payload, Validator, WasmFeatures};
 
 /// What both Envoy and Kong provide. Importing anything else, such as `proxy_get_log_level`, fails Kong's load.
@@ -53,6 +53,18 @@ fn imports_only_what_every_host_provides() {
         .map(|import| (import.module, import.name))
         .collect();
     assert_eq!(unknown, []);
+}
+
+#[test]
+fn for_model_traffic_is_not_called_for_each_piece_of_a_reply() {
+    let is_called = |module| {
+        let mut sections = Parser::new(0).parse_all(module).map(Result::unwrap);
+        sections.any(|section| match section {
+            Payload::ExportSection(exports) => exports.into_iter().any(|it| it.unwrap().name == "proxy_on_response_body"),
+            _ => false,
+        })
+    };
+    assert_eq!([FILTER, MODEL_FILTER].map(is_called), [true, false]);
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! The module as an OCI image layout: one gzipped layer that holds `plugin.wasm`.
 //!
-//! Nothing in it depends on the time or the policy, so a release has one digest.
+//! Nothing in it depends on the time or the policy, so a module has one digest.
 
 use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use remit_core::Traffic;
+use remit_core::config::Host;
 use serde_json::{Value, json};
 
 use crate::{Error, Files};
@@ -21,9 +23,10 @@ pub struct Image {
 }
 
 impl Image {
-    pub fn of_filter() -> Result<Self, Error> {
+    pub fn of_filter(traffic: Traffic) -> Result<Self, Error> {
+        let module = crate::files::module(traffic, Host::Envoy);
         let (archive, layer) =
-            pack(remit_modules::FILTER).map_err(|source| Error::Write { path: FOLDER.into(), source })?;
+            pack(module).map_err(|source| Error::Write { path: FOLDER.into(), source })?;
         let rootfs = json!({"type": "layers", "diff_ids": [remit_core::digest(&archive)]});
         // The hosts pull for linux/amd64, whatever they run on.
         let config =

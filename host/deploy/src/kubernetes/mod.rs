@@ -71,7 +71,7 @@ impl<'a> Parts<'a> {
         for (url, callout) in &config.callouts {
             clusters.push(cluster::http(&callout.target, &Origin::of(url)?, &roots));
         }
-        Ok(Self { config, clusters, image: Image::of_filter()?, options })
+        Ok(Self { image: Image::of_filter(config.traffic)?, config, clusters, options })
     }
 
     fn files(&self) -> Files {

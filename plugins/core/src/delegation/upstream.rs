@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use memchr::memmem;
+use memchr::{memmem, memrchr};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode, utf8_percent_encode};
 
 use crate::policy::Placement;
-use crate::request::is_same_header;
+use crate::request::{header_starts_with, is_same_header};
 use crate::{Caller, Head, Policy, Reason, Refusal};
 
 /// Encoded in a stamped value, as is all that is not ASCII.
@@ -28,7 +28,7 @@ pub struct Edits {
 impl Edits {
     pub(super) fn new(policy: &Policy, head: &Head, token: Option<&[u8]>) -> Result<Self, Refusal> {
         // Whoever has the signature can rebuild the rest, and a shorter needle is found sooner.
-        let secret = token.and_then(|token| token.rsplit(|&byte| byte == b'.').next());
+        let secret = token.and_then(|token| token.get(memrchr(b'.', token)? + 1..));
         let holds_secret = |text: &[u8]| {
             secret.is_some_and(|secret| {
                 text.len() >= secret.len()
@@ -44,17 +44,17 @@ impl Edits {
             let kept: Vec<_> = query.split('&').filter(|item| !holds_secret(item.as_bytes())).collect();
             if kept.is_empty() { head.path().into() } else { format!("{}?{}", head.path(), kept.join("&")) }
         });
-        let remove = (head.headers.iter())
+        let remove = (head.headers().iter())
             .filter(|(name, value)| is_reserved_header(policy, name) || holds_secret(value))
-            .map(|(name, _)| name.clone());
+            .map(|(name, _)| (*name).to_owned());
         Ok(Self { remove: remove.collect(), set: Arc::default(), target })
     }
 }
 
 /// Whether only the gateway may send this header or trailer.
 pub fn is_reserved_header(policy: &Policy, name: &str) -> bool {
-    let has = |prefix: &str| name.get(..prefix.len()).is_some_and(|start| is_same_header(start, prefix));
-    name.starts_with(['x', 'X'])
+    let has = |prefix: &str| header_starts_with(name, prefix);
+    matches!(name.as_bytes(), [b'x' | b'X', ..])
         && (has("x-remit-")
             || has("x-halo-")
             || has(&policy.document().gateway.header_prefix)

@@ -77,8 +77,8 @@ fn index<'a>(names: impl Iterator<Item = &'a String>) -> HashMap<String, usize> 
 
 /// Reads the JSON form of a policy or a configuration. An error names the field.
 pub fn from_json<T: serde::de::DeserializeOwned>(json: &[u8]) -> Result<T, Fault> {
-    let value = crate::json::parse_strict(crate::without_bom(json))
-        .map_err(|error| Fault::new(".", error.to_string()))?;
-    serde_path_to_error::deserialize(value)
+    let json = crate::without_bom(json);
+    crate::json::check_strict(json).map_err(|error| Fault::new(".", error.to_string()))?;
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(json))
         .map_err(|error| Fault::new(error.path().to_string(), error.inner().to_string()))
 }

@@ -7,6 +7,7 @@ use url::form_urlencoded;
 use super::endpoints::{APIS, Api, Runs, WORKSPACE};
 use super::unreadable;
 use crate::document::Gateway;
+use crate::path::split_at_byte;
 use crate::text::quoted;
 use crate::{Head, Reason, Refusal, path, pattern};
 use remit_body::{Edits, Shape, Sink, same_key};
@@ -59,9 +60,9 @@ impl Route {
     /// `None` for a request that runs no model.
     pub fn of(gateway: &Gateway, head: &Head) -> Result<Option<Self>, Refusal> {
         let segments = segments(head)?;
-        let parameters = || form_urlencoded::parse(head.query().unwrap_or_default().as_bytes());
+        let parameters = head.query().map(|query| form_urlencoded::parse(query.as_bytes()));
         if METHOD_HEADERS.iter().any(|name| head.loose_values(name).next().is_some())
-            || parameters().any(|(key, _)| OVERRIDE_PARAMETERS.iter().any(|known| same_key(&key, known)))
+            || parameters.is_some_and(|mut all| all.any(|(key, _)| OVERRIDE_PARAMETERS.iter().any(|known| same_key(&key, known))))
         {
             return Err(unreadable("it overrides its own method or headers"));
         }
@@ -79,9 +80,9 @@ impl Route {
             );
             Refusal::new(Reason::EndpointUnknown, "gateway.passthroughPaths", message)
         })?;
-        if let Some(route) = &mut route {
+        if let (Some(route), Some(parameters)) = (&mut route, parameters) {
             // Some routers prefer a model in the query to the body's.
-            let models = parameters().filter(|(key, _)| same_key(key, "model"));
+            let models = parameters.filter(|(key, _)| same_key(key, "model"));
             route.names.extend(models.map(|(_, model)| Name::Model(model.into())));
         }
         Ok(route)
@@ -150,7 +151,7 @@ fn is_listing(api: &Api, segments: Segments) -> bool {
 }
 
 /// What is left of `segments` after `path`, a row of the table.
-fn take<'a>(path: &str, mut segments: Segments<'a>, names: &mut Vec<Name>) -> Option<Segments<'a>> {
+fn take<'a>(mut path: &str, mut segments: Segments<'a>, names: &mut Vec<Name>) -> Option<Segments<'a>> {
     // Most rows fail on their first byte, which is never a placeholder.
     if path
         .as_bytes()
@@ -159,10 +160,11 @@ fn take<'a>(path: &str, mut segments: Segments<'a>, names: &mut Vec<Name>) -> Op
     {
         return None;
     }
-    for part in path.split_terminator('/') {
-        let segment;
+    while !path.is_empty() {
+        let (part, segment);
+        (part, path) = split_at_byte(path, b'/').unwrap_or((path, ""));
         (segment, segments) = segments.split_first()?;
-        let (part, segment) = match part.split_once(':') {
+        let (part, segment) = match split_at_byte(part, b':') {
             Some((part, verbs)) => {
                 let (segment, verb) = segment.rsplit_once(':')?;
                 verbs.split('|').any(|known| known == verb).then_some((part, segment))?

@@ -30,7 +30,7 @@ fn check(policy: &Policy) -> Check<'_> {
 }
 
 fn head(path: &str) -> Head<'_> {
-    Head { method: "POST", authority: "", target: path, headers: &[] }
+    Head::new("POST", "", path, &[])
 }
 
 fn inspect(policy: &Policy, path: &str, body: &[u8]) -> Inspection {
