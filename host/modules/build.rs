@@ -92,7 +92,7 @@ fn compile(root: &Path, target_dir: &Path) -> Result<()> {
         cargo.args(["--package", package]);
     }
     // The outer build's flags and its clippy wrapper are meant for the host.
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128");
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128\x1f-Clink-arg=--compress-relocations");
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CARGO_BUILD_BUILD_DIR");
     if cargo.status()?.success() { Ok(()) } else { Err("the plugins did not compile to WebAssembly".into()) }
 }

@@ -53,12 +53,12 @@ mirror!(enum Culprit = Culprit { Tool(name), Model(name) });
 
 impl From<&Head<'_>> for wit::Head {
     fn from(head: &Head) -> Self {
-        let Head { method, authority, target, .. } = *head;
+        let Head { method, authority, target, headers } = *head;
         Self {
             method: method.into(),
             authority: authority.into(),
             target: target.into(),
-            headers: head.headers().iter().map(|&(name, value)| (name.into(), value.into())).collect(),
+            headers: headers.into(),
         }
     }
 }
@@ -66,7 +66,7 @@ impl From<&Head<'_>> for wit::Head {
 impl<'a> From<&'a wit::Head> for Head<'a> {
     fn from(head: &'a wit::Head) -> Self {
         let wit::Head { method, authority, target, headers } = head;
-        Self::new(method, authority, target, headers)
+        Self { method, authority, target, headers }
     }
 }
 

@@ -140,6 +140,6 @@ impl rig::Request {
     /// The request as a gateway's host would hand it over.
     pub fn head(&self) -> Head<'_> {
         let authority = self.headers.get("host").unwrap_or("gateway");
-        Head::new(&self.method, authority, &self.target, &self.headers.0)
+        Head { method: &self.method, authority, target: &self.target, headers: &self.headers.0 }
     }
 }

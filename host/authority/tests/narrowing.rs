@@ -33,7 +33,7 @@ fn policy(public_key: &str) -> Policy {
 fn reach(policy: &Policy, credential: &Credential) -> Vec<bool> {
     let check = Check { policy, settings: &Settings::default(), caller: Some(&credential.caller) };
     let plan =
-        check.plan(&Head::new("POST", "", "/v1/messages", &[])).unwrap();
+        check.plan(&Head { method: "POST", authority: "", target: "/v1/messages", headers: &[] }).unwrap();
     let models = MODELS
         .map(|model| check.inspect(&plan, json!({"model": model}).to_string().as_bytes()).refusal.is_none());
     models.into_iter().chain(TOOLS.map(|tool| check.check_entry(tool).is_ok())).collect()

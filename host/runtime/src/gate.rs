@@ -82,7 +82,7 @@ impl Gate {
     /// Whether the holder of `token` may call `url`. For a gate that was loaded for egress traffic.
     pub fn decide_url(&self, token: &[u8], url: &str, skill: Option<&str>, now: i64) -> Decision {
         let headers = [("x-remit-credential".to_owned(), token.to_vec())];
-        let head = Head::new("GET", "", "/", &headers);
+        let head = Head { method: "GET", authority: "", target: "/", headers: &headers };
         let question = egress::Question { url: url.into(), skill: skill.map(str::to_owned) };
         self.conclude(&Request { question: Some(question), ..self.request(&head, Body::Withheld, now) })
     }

@@ -8,6 +8,7 @@ use remit_core::{Head, Policy, Reason, Refusal, Settings};
 use remit_runtime::{Body, Gate, Runtime};
 use serde_json::json;
 
+const HEAD: Head = Head { method: "POST", authority: "", target: "/v1/messages", headers: &[] };
 
 /// Its plugin does whatever a request's model names.
 fn unruly_gate(mode: &str, on_load: &str) -> Result<Gate, remit_runtime::Error> {
@@ -23,7 +24,7 @@ fn unruly_gate(mode: &str, on_load: &str) -> Result<Gate, remit_runtime::Error> 
 }
 
 fn refusal(gate: &Gate, model: &str) -> Option<Refusal> {
-    let decision = gate.decide(&head(), Body::Whole(json!({"model": model}).to_string().as_bytes()), 7);
+    let decision = gate.decide(&HEAD, Body::Whole(json!({"model": model}).to_string().as_bytes()), 7);
     decision.refusal.filter(|_| decision.verdict == Verdict::Refuse)
 }
 
@@ -62,7 +63,7 @@ fn a_plugin_keeps_nothing_and_its_words_stay_short_text() {
 #[test]
 fn threads_share_a_gate_and_a_withheld_body_is_never_an_empty_one() {
     let gate = unruly_gate("enforce", "nothing").unwrap();
-    let reason = |body: Body| gate.decide(&head(), body, 0).refusal.map(|refusal| refusal.reason);
+    let reason = |body: Body| gate.decide(&HEAD, body, 0).refusal.map(|refusal| refusal.reason);
     std::thread::scope(|scope| {
         for (tool, expected) in [("Bash", Some(Reason::ToolDenied)), ("Read", None)].repeat(4) {
             let body = json!({"model": "fine", "tools": [{"name": tool}]}).to_string();
@@ -71,7 +72,7 @@ fn threads_share_a_gate_and_a_withheld_body_is_never_an_empty_one() {
             });
         }
     });
-    assert!(gate.decide(&head(), Body::Withheld, 0).refusal.unwrap().message.contains("did not show its body"));
+    assert!(gate.decide(&HEAD, Body::Withheld, 0).refusal.unwrap().message.contains("did not show its body"));
 }
 
 #[test]
@@ -97,8 +98,4 @@ fn the_components_import_nothing() {
         let component = wasmtime::component::Component::from_binary(&engine, bytes).unwrap();
         assert_eq!(component.component_type().imports(&engine).len(), 0);
     }
-}
-
-fn head() -> Head<'static> {
-    Head::new("POST", "", "/v1/messages", &[])
 }

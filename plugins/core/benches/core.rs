@@ -6,6 +6,7 @@ use remit_core::tool_deny::Check;
 use remit_core::{Head, Policy, Settings};
 use serde_json::json;
 
+const HEAD: Head = Head { method: "POST", authority: "", target: "/v1/messages", headers: &[] };
 
 fn inspect(criterion: &mut Criterion) {
     let document = json!({"agents": {"allowedModels": ["claude-*"], "deniedTools": ["Bash", "mcp__git__*"]}});
@@ -22,7 +23,7 @@ fn inspect(criterion: &mut Criterion) {
         group.throughput(Throughput::Bytes(body.len() as u64));
         group.bench_function(format!("{turns} turns, {tools} tools"), |bencher| {
             bencher.iter(|| {
-                assert!(check.inspect(&check.plan(&head()).unwrap(), body.as_bytes()).refusal.is_none())
+                assert!(check.inspect(&check.plan(&HEAD).unwrap(), body.as_bytes()).refusal.is_none())
             });
         });
     }
@@ -30,7 +31,3 @@ fn inspect(criterion: &mut Criterion) {
 
 criterion_group!(benches, inspect);
 criterion_main!(benches);
-
-fn head() -> Head<'static> {
-    Head::new("POST", "", "/v1/messages", &[])
-}

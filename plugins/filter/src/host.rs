@@ -8,9 +8,7 @@ use proxy_wasm::hostcalls;
 use proxy_wasm::types::{BufferType, LogLevel, MapType};
 use remit_core::reply::Reply;
 use remit_core::text::quoted;
-use remit_core::{Head, Header, Reason, Refusal, config};
-
-use crate::header_block::HeaderBlock;
+use remit_core::{Head, Header, Reason, Refusal, config, header_values};
 
 /// Kong cuts the list at 97 headers and traps soon after. This leaves room for the ones that we add.
 const KONG_MAX_HEADERS: usize = 90;
@@ -22,33 +20,20 @@ pub struct Host {
 
 /// What a [`Head`] borrows.
 pub struct OwnedHead {
-    block: HeaderBlock,
-    /// Only on Kong, whose `:path` is decoded and normalised.
-    raw_target: Option<Vec<u8>>,
+    method: String,
+    authority: String,
+    target: String,
+    headers: Vec<Header>,
 }
 
 impl OwnedHead {
-    pub fn head(&self) -> Result<Head<'_>, Refusal> {
-        let mut headers = self.block.pairs().ok_or_else(|| malformed("A header's name is not valid. Leave it out."))?;
-        let [mut method, mut authority, mut target] = [&[][..]; 3];
-        headers.retain(|&(name, value)| {
-            match name.as_bytes() {
-                b":method" => method = value,
-                b":authority" => authority = value,
-                b":path" => target = value,
-                other => return other.first() != Some(&b':'),
-            }
-            false
-        });
-        if let Some(raw_target) = &self.raw_target {
-            // Kong's `:authority` is the server's own name.
-            let host = headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("host"));
-            (target, authority) = (raw_target, host.map(|(_, host)| *host).unwrap_or_default());
-            // Java's client offers this on every plain request. Kong passes on no such offer, and Envoy hides it.
-            headers.retain(|(name, value)| !(name.eq_ignore_ascii_case("upgrade") && value == b"h2c"));
+    pub fn head(&self) -> Head<'_> {
+        Head {
+            method: &self.method,
+            authority: &self.authority,
+            target: &self.target,
+            headers: &self.headers,
         }
-        let text = |bytes| str::from_utf8(bytes).map_err(|_| malformed("The URL is not valid UTF-8. Percent-encode it."));
-        Ok(Head::borrowing(text(method)?, text(authority)?, text(target)?, headers))
     }
 }
 
@@ -61,8 +46,27 @@ impl Host {
         if self.is_kong && header_count > KONG_MAX_HEADERS {
             return Err(malformed(format!("The request has over {KONG_MAX_HEADERS} headers. Send fewer.")));
         }
-        let raw_target = || hostcalls::get_property(vec!["request", "path"]).ok().flatten().unwrap_or_default();
-        Ok(OwnedHead { block: HeaderBlock::of_request(), raw_target: self.is_kong.then(raw_target) })
+        let mut headers = header_map(MapType::HttpRequestHeaders);
+        let [mut method, mut authority, mut target] = [const { Vec::new() }; 3];
+        for (name, value) in headers.extract_if(.., |(name, _)| name.starts_with(':')) {
+            match name.as_str() {
+                ":method" => method = value,
+                ":authority" => authority = value,
+                ":path" => target = value,
+                _ => {}
+            }
+        }
+        if self.is_kong {
+            // Its `:path` is decoded and normalised, and its `:authority` is the server's own name.
+            target = hostcalls::get_property(vec!["request", "path"]).ok().flatten().unwrap_or_default();
+            authority = header_values(&headers, "host").next().unwrap_or_default().to_vec();
+            // Java's client offers this on every plain request. Kong passes on no such offer, and Envoy hides it.
+            headers.retain(|(name, value)| !(name.eq_ignore_ascii_case("upgrade") && value == b"h2c"));
+        }
+        let text = |bytes| {
+            String::from_utf8(bytes).map_err(|_| malformed("The URL is not valid UTF-8. Percent-encode it."))
+        };
+        Ok(OwnedHead { method: text(method)?, authority: text(authority)?, target: text(target)?, headers })
     }
 
     /// Kong never tells, and calls nothing for an empty body, so there the headers must announce one.

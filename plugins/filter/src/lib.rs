@@ -8,7 +8,6 @@
 mod callout;
 mod exchange;
 mod gateway;
-mod header_block;
 mod host;
 mod polling;
 mod reply;

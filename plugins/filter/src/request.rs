@@ -26,7 +26,7 @@ impl Exchange {
     pub fn take_head(&mut self, header_count: usize, end_of_stream: bool) -> Result<Action, Refusal> {
         let host = self.gateway.host;
         let head = host.request_head(header_count)?;
-        let head = head.head()?;
+        let head = head.head();
         let has_body = !head.is_tunnel() && host.has_body(&head, end_of_stream);
         match self.admit(&head) {
             Ok(plan) if !has_body => self.conclude(&plan, 0),

@@ -24,7 +24,7 @@ pub fn run(options: &Options) -> Result<()> {
         ".".as_ref(),
     )?;
     let headers = [("authorization".into(), format!("Bearer {}", workload::token(&issuer)?).into())];
-    let head = Head::new("POST", "", Api::Anthropic.path(), &headers);
+    let head = Head { method: "POST", authority: "", target: Api::Anthropic.path(), headers: &headers };
     let (policy, mut cache) = (gate.policy(), Default::default());
 
     let mut table =

@@ -131,7 +131,7 @@ fn answer(
     let headers: Vec<Header> =
         parts.headers.iter().map(|(name, value)| (name.to_string(), value.as_bytes().into())).collect();
     let authority = parts.headers.get("host").and_then(|host| host.to_str().ok()).unwrap_or_default();
-    let head = Head::new(parts.method.as_str(), authority, target, &headers);
+    let head = Head { method: parts.method.as_str(), authority, target, headers: &headers };
     let is_whole = head.values(PARTIAL_BODY).all(|value| value == b"false")
         && CALLERS_METHOD
             .iter()

@@ -24,7 +24,7 @@ pub fn check(head: &Head) -> Result<(), Refusal> {
 }
 
 pub fn check_text(head: &Head) -> Result<(), Refusal> {
-    match head.headers().iter().find(|(_, value)| !value.is_ascii() && str::from_utf8(value).is_err()) {
+    match head.headers.iter().find(|(_, value)| !value.is_ascii() && str::from_utf8(value).is_err()) {
         Some((name, _)) => {
             let message =
                 format!("The header {} is not valid UTF-8. Encode its value or leave it out.", quoted(name));

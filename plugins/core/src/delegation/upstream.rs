@@ -44,9 +44,9 @@ impl Edits {
             let kept: Vec<_> = query.split('&').filter(|item| !holds_secret(item.as_bytes())).collect();
             if kept.is_empty() { head.path().into() } else { format!("{}?{}", head.path(), kept.join("&")) }
         });
-        let remove = (head.headers().iter())
+        let remove = (head.headers.iter())
             .filter(|(name, value)| is_reserved_header(policy, name) || holds_secret(value))
-            .map(|(name, _)| (*name).to_owned());
+            .map(|(name, _)| name.clone());
         Ok(Self { remove: remove.collect(), set: Arc::default(), target })
     }
 }

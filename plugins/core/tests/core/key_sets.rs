@@ -31,8 +31,8 @@ fn a_key_set_serves_for_a_day_and_a_withdrawn_key_ends_cached_tokens() {
     let claims = json!({"iss": "idp", "aud": "gw", "sub": "ada", "iat": 1, "exp": 3 * DAY});
     let signed = [json!({"alg": "EdDSA"}), claims].map(|part| BASE64.encode(part.to_string())).join(".");
     let token = format!("{signed}.{}", BASE64.encode(key.sign(signed.as_bytes()).to_bytes()));
-    let headers = [("x-api-key".into(), token.into())];
-    let head = Head::new("POST", "", "/", &headers);
+    let head =
+        Head { method: "POST", authority: "", target: "/", headers: &[("x-api-key".into(), token.into())] };
     let (mut feeds, mut cache) = (Feeds::default(), TokenCache::default());
     let mut reason = |feeds: &Feeds, now| {
         let admission = delegation::check(&policy, &Settings::default(), &head, now, feeds, &mut cache);

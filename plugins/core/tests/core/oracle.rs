@@ -30,7 +30,7 @@ fn check(policy: &Policy) -> Check<'_> {
 }
 
 fn head(path: &str) -> Head<'_> {
-    Head::new("POST", "", path, &[])
+    Head { method: "POST", authority: "", target: path, headers: &[] }
 }
 
 fn inspect(policy: &Policy, path: &str, body: &[u8]) -> Inspection {

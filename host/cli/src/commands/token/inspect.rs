@@ -33,7 +33,7 @@ pub fn run(args: Args, policy: &PolicyFile, operator: &Operator, output: &Output
         feeds::warn_of(feed, held.accept(&loaded.policy, feed, Update::from_reply(feed, &answer, now)));
     }
     let headers = [("x-remit-credential".to_owned(), token.clone().into_bytes())];
-    let head = Head::new("GET", "", "/", &headers);
+    let head = Head { method: "GET", authority: "", target: "/", headers: &headers };
     let admission = delegation::check(
         &loaded.policy,
         &Settings::default(),

@@ -43,14 +43,14 @@ impl Probes {
     }
 
     fn passes_with(&self, policy: &Policy, credential: &Credential) -> Vec<bool> {
-        let head = Head::new("POST", "", "/", &credential.headers);
+        let head = Head { method: "POST", authority: "", target: "/", headers: &credential.headers };
         let (settings, feeds) = (Settings::default(), Feeds::default());
         let admission = delegation::check(policy, &settings, &head, NOW, &feeds, &mut TokenCache::default());
         let standing = admission.standing.filter(|_| admission.refusal.is_none());
         let passes = |request: &Request| {
             let Some(standing) = &standing else { return false };
             let Request { traffic, method, authority, path, headers, body } = request;
-            let head = Head::new(method, authority, path, headers);
+            let head = Head { method, authority, target: path, headers };
             if *traffic == Traffic::Egress {
                 return egress::check(
                     policy,
