@@ -68,8 +68,7 @@ impl Flaw {
 
 impl<'a> Cursor<'a> {
     pub fn new(body: &'a [u8]) -> Result<Self> {
-        let text = simdutf8::basic::from_utf8(body)
-            .map_err(|_| Flaw::Utf8.at(str::from_utf8(body).err().map_or(0, |error| error.valid_up_to())))?;
+        let text = simdutf8::compat::from_utf8(body).map_err(|error| Flaw::Utf8.at(error.valid_up_to()))?;
         let (at, _) = token(body, body.len() - crate::without_bom(body).len());
         Ok(Self { text, at, depth: 0 })
     }
