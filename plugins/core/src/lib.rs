@@ -32,9 +32,13 @@ pub use refusal::{Culprit, Reason, Refusal};
 pub use remit_body::without_bom;
 pub use request::{Head, Header, values as header_values};
 pub use ruling::Ruling;
+use sha2::{Digest, Sha256};
 
 /// `sha256:` and the SHA-256 of `bytes` in hex.
 pub fn digest(bytes: &[u8]) -> String {
-    use sha2::Digest;
-    format!("sha256:{}", hex::encode(sha2::Sha256::digest(bytes)))
+    digest_text(Sha256::new_with_prefix(bytes))
+}
+
+fn digest_text(hasher: Sha256) -> String {
+    format!("sha256:{}", hex::encode(hasher.finalize()))
 }

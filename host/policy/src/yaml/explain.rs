@@ -8,7 +8,7 @@ use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
 use super::outline::Place;
 use super::{MAX_DEPTH, MAX_NODES};
 
-pub fn fault(error: &Error) -> Fault {
+pub fn fault(error: &Error, text: &str) -> Fault {
     let (message, help) = match error.original_error() {
         Error::SerdeUnknownField { field, expected, .. } => {
             (format!("unknown key {}", quoted(field)), Some(choices(field, expected)))
@@ -37,21 +37,25 @@ pub fn fault(error: &Error) -> Fault {
         Error::UnknownAnchor { .. } => {
             ("YAML reads a leading `*` as an alias, and there is no such anchor".into(), Some(QUOTE.into()))
         }
-        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
-            (format!("is nested more than {MAX_DEPTH} levels deep"), None)
-        }
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => (too_deep(), None),
         Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => {
             (format!("is too large: with its aliases written out, it may hold {MAX_NODES} values"), None)
         }
         other => {
             let message = clipped(&UserMessageFormatter.format_message(other));
+            if message.contains("recursion limit") {
+                return Fault::new("", too_deep());
+            }
             let help = [("tab", "indent with spaces"), ("alias", QUOTE)]
                 .into_iter()
                 .find(|(cause, _)| message.split_whitespace().any(|word| word.starts_with(cause)));
             (message, help.map(|(_, help)| help.into()))
         }
     };
-    Fault { path: String::new(), message, help }
+    let line = place(error).and_then(|place| text.lines().nth(place.line.checked_sub(1)?)).unwrap_or_default();
+    let odd_space = line.chars().find(|character| character.is_whitespace() && !character.is_ascii());
+    let retype = |space| format!("this line has U+{:04X}, which only looks like a space; type it again", u32::from(space));
+    Fault { path: String::new(), message, help: odd_space.map(retype).or(help) }
 }
 
 pub fn place(error: &Error) -> Option<Place> {
@@ -66,6 +70,10 @@ pub fn place(error: &Error) -> Option<Place> {
 }
 
 const QUOTE: &str = "put a pattern that starts with `*` in quotes";
+
+fn too_deep() -> String {
+    format!("is nested more than {MAX_DEPTH} levels deep")
+}
 
 fn choices(typed: &str, known: &[&str]) -> String {
     match nearest(typed, known.iter().copied()) {

@@ -58,7 +58,7 @@ impl Source {
             return Err(self.error_at("", "is empty, or holds only comments"));
         }
         serde_saphyr::from_str_with_options(&self.0.text, options())
-            .map_err(|error| self.finding_at(explain::fault(&error), explain::place(&error)).into())
+            .map_err(|error| self.finding_at(explain::fault(&error, &self.0.text), explain::place(&error)).into())
     }
 
     /// As [`parse`](Self::parse), for a file in which an absent key means "no limit": an optional key

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use remit_policy::yaml::Source;
+
 use crate::common::{fixtures, load};
 
 const CLEAN: &str = "authority:\n  publicKeyFile: a.pub.pem\nagents:\n  deniedTools: [Bash]\n";
@@ -21,6 +23,22 @@ fn the_form_does_not_change_the_rules() {
     ] {
         assert_eq!(load(&text).policy.document(), clean.policy.document(), "{text:?}");
     }
+}
+
+#[test]
+fn what_is_pasted_from_a_document_is_named_and_voids_no_denial() {
+    for (text, cause) in [
+        ("agents:\n  deniedTools:\u{a0}[Bash]".into(), "U+00A0"),
+        ("agents:\n\u{a0}\u{a0}deniedTools: [Bash]".into(), "U+00A0"),
+        ("agents: {deniedTools: [“Bash”]}".into(), "curly quotes"),
+        ("agents: {deniedTools: [Bash\u{200b}]}".into(), "invisible"),
+        (format!("issuers: {}", "[".repeat(5000)), "levels deep"),
+    ] {
+        let error = Source::new("remit.yaml", &text).and_then(|source| remit_policy::compile(source, &fixtures()));
+        let shown = format!("{:?}", error.unwrap_err());
+        assert!(shown.contains(cause), "{shown}");
+    }
+    load("rings: [{name: a, groups: [\"o’brien\", \"تیم\u{200c}ها\"]}]");
 }
 
 #[test]

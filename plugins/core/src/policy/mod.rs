@@ -32,6 +32,8 @@ pub struct Policy {
 impl Policy {
     /// Checks a document whose key files have been read in, and reports all that is wrong with it.
     pub fn new(document: Document) -> Result<Self, Vec<Fault>> {
+        // First, so that the indexes reuse the memory that this takes for a moment.
+        let version = version::of(&document);
         let mut faults = Faults::default();
         validate::document(&document, &mut faults);
         let trust = issuers::compile(&document, &mut faults);
@@ -40,7 +42,7 @@ impl Policy {
         let org = org::Org::compile(&document, &mut faults);
         faults.into_result()?;
         Ok(Self {
-            version: version::of(&document),
+            version,
             actors: index(document.agents.actors.iter().map(|actor| &actor.name)),
             org,
             trust,

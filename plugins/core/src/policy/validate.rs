@@ -6,7 +6,7 @@ use super::Faults;
 use crate::caller::is_agent_name;
 use crate::document::{Document, Gateway, Narrowing};
 use crate::path;
-use crate::text::quoted;
+use crate::text::{is_invisible, quoted};
 
 pub const MAX_DEPTH: u32 = 5;
 pub const MAX_TTL_SECONDS: u32 = 3600;
@@ -66,6 +66,9 @@ fn lists(document: &Document, faults: &mut Faults) {
                 let message =
                     format!("{} is empty, or has outer spaces or control characters", quoted(entry));
                 faults.add(format!("{}[{index}]", at()), message);
+            } else if is_mispasted(entry) {
+                let message = format!("{} has curly quotes or an invisible character; type it again", quoted(entry));
+                faults.add(format!("{}[{index}]", at()), message);
             }
         }
     };
@@ -105,6 +108,12 @@ fn lists(document: &Document, faults: &mut Faults) {
     for alias in document.models.keys().filter(|alias| alias.is_empty() || alias.contains('*')) {
         faults.add(format!("models.{alias}"), "an alias is a plain name; its patterns go in the list");
     }
+}
+
+/// Word processors and web pages add these. Some scripts need the invisible characters, but ASCII never does.
+fn is_mispasted(entry: &str) -> bool {
+    entry.starts_with(['‘', '“', '„'])
+        || !entry.is_ascii() && entry.chars().all(|character| character.is_ascii() || is_invisible(character))
 }
 
 fn references(document: &Document, faults: &mut Faults) {

@@ -1,5 +1,9 @@
 //! The policy version (V1).
 
+use std::io;
+
+use sha2::{Digest, Sha256};
+
 use crate::document::Document;
 
 pub fn of(document: &Document) -> String {
@@ -17,5 +21,21 @@ pub fn of(document: &Document) -> String {
         plugin.file.clear();
     }
     // Structs serialise in a fixed order and the maps are sorted, so the author's key order is gone.
-    crate::digest(&serde_json::to_vec(&rules).unwrap_or_default())
+    let mut hasher = Hasher(Sha256::new());
+    _ = serde_json::to_writer(&mut hasher, &rules);
+    crate::digest_text(hasher.0)
+}
+
+/// A large policy's text is never held whole, since a VM does not give memory back.
+struct Hasher(Sha256);
+
+impl io::Write for Hasher {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
