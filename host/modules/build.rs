@@ -60,14 +60,19 @@ fn without_replies(filter: &[u8]) -> Result<Vec<u8>> {
                 for export in exports {
                     let Export { name, kind, index } = export?;
                     if name != "_initialize" && !name.starts_with("proxy_on_response_") {
-                        kept.export(&name.replace("initialize_without_replies", "_initialize"), kind.into(), index);
+                        kept.export(
+                            &name.replace("initialize_without_replies", "_initialize"),
+                            kind.into(),
+                            index,
+                        );
                     }
                 }
                 module.section(&kept);
             }
             other => {
                 if let Some((id, range)) = other.as_section() {
-                    module.section(&RawSection { id, data: &filter[range.start as usize..range.end as usize] });
+                    module
+                        .section(&RawSection { id, data: &filter[range.start as usize..range.end as usize] });
                 }
             }
         }

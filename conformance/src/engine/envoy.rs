@@ -1,8 +1,9 @@
 //! One Envoy with a listener for each setup, as `remit build` writes it, but for where its clusters lead.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::net::{Ipv4Addr, SocketAddr};
 
+use remit_core::Traffic;
 use remit_deploy::envoy::{self, Options, cluster};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -30,9 +31,13 @@ pub struct Running {
 pub fn start(suite: &Suite) -> Result<Running> {
     let folder = tempfile::tempdir().to("create a folder")?;
     let provider = Provider::start((Ipv4Addr::LOCALHOST, 0).into())?;
+    let root = folder.path().to_owned();
+    // The module differs by traffic.
+    let folder_for = |traffic: Traffic| root.join(format!("{traffic:?}"));
     let (mut built, mut listeners) = (Vec::new(), BTreeMap::new());
     for number in stand_ins::needed(suite) {
-        match envoy::Envoy::new(&stand_ins::gateway(suite, number), &Options::new(folder.path())) {
+        let gateway = stand_ins::gateway(suite, number);
+        match envoy::Envoy::new(&gateway, &Options::new(folder_for(gateway.settings.traffic))) {
             Ok(gateway) => built.push((number, gateway)),
             Err(error) => _ = listeners.insert(number, Err(error.to_string())),
         }
@@ -40,7 +45,10 @@ pub fn start(suite: &Suite) -> Result<Running> {
     let polls = Polls::start(suite, built.iter().map(|(number, _)| *number))?;
     let mut running = Running { envoy: None, listeners, provider, polls, _folder: folder };
     let Some((_, first)) = built.first() else { return Ok(running) };
-    first.files().and_then(|files| files.write(running._folder.path())).to("write the module")?;
+    for (traffic, gateway) in HashMap::<_, _>::from_iter(built.iter().map(|(_, it)| (it.config.traffic, it)))
+    {
+        gateway.files().and_then(|files| files.write(&folder_for(traffic))).to("write the module")?;
+    }
 
     let mut config = first.bootstrap();
     let mut clusters = vec![cluster::tcp(UPSTREAM, &running.provider.server.address().into())];
@@ -60,8 +68,7 @@ pub fn start(suite: &Suite) -> Result<Running> {
     }
     config["static_resources"] = json!({"listeners": all, "clusters": clusters});
     // No provider's key of the user's has any business here.
-    let envoy =
-        Launch::of_config(config, running._folder.path().into()).env("REMIT_UPSTREAM_KEY", "-").start()?;
+    let envoy = Launch::of_config(config, root).env("REMIT_UPSTREAM_KEY", "-").start()?;
     running.polls.wait(envoy.process())?;
     running.listeners.extend(
         envoy.listeners()?.into_iter().filter_map(|(name, address)| Some((name.parse().ok()?, Ok(address)))),

@@ -41,7 +41,7 @@ impl Connection {
         self.read_body(head)
     }
 
-    /// Reads the status and headers, and leaves the body to `read_chunk`.
+    /// Reads the status and headers, and leaves the body unread.
     pub fn read_head(&mut self) -> Result<Response> {
         let status_line = self.read_line()?;
         let status = status_line.split(' ').nth(1).unwrap_or_default().parse().to("read a status")?;
@@ -50,7 +50,7 @@ impl Connection {
     }
 
     /// The next piece of a chunked body, as soon as it arrives.
-    pub fn read_chunk(&mut self) -> Result<Option<Vec<u8>>> {
+    fn read_chunk(&mut self) -> Result<Option<Vec<u8>>> {
         let size = usize::from_str_radix(&self.read_line()?, 16).to("read a chunk's size")?;
         let chunk = self.read_exactly(size)?;
         // The line break after a chunk, or the trailers after the last.

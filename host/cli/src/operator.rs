@@ -111,6 +111,10 @@ pub fn conclude<T>(
     output.print_failure(&failure)
 }
 
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn time(seconds: i64) -> String {
     jiff::Timestamp::from_second(seconds).map_or(seconds.to_string(), |time| time.to_string())
 }

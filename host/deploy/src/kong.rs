@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::envoy::telemetry::COUNTERS;
 use crate::{Error, Files, Gateway, Origin, Upstream};
 
-pub const DECLARATIVE_FILE: &str = "kong.yml";
+const DECLARATIVE_FILE: &str = "kong.yml";
 pub const SETTINGS_FILE: &str = "kong.conf";
 const META_FILE: &str = "remit.meta.json";
 /// Kong names a filter after its module's file.

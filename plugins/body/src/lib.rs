@@ -13,6 +13,7 @@ mod place;
 mod shape;
 mod state;
 mod strings;
+mod syntax;
 mod walk;
 
 pub use self::cursor::{Cursor, Flaw, Unreadable};

@@ -164,7 +164,9 @@ impl Shape {
     fn search(&self, key: Key, cursor: &Cursor) -> Option<(&'static Do, bool)> {
         for group in self.rows {
             for (known, action) in *group {
-                if known.len() == key.raw.len() && known.bytes().zip(key.raw).all(|(known, own)| known == *own) {
+                if known.len() == key.raw.len()
+                    && known.bytes().zip(key.raw).all(|(known, own)| known == *own)
+                {
                     return Some((action, true));
                 }
             }
@@ -177,7 +179,9 @@ impl Shape {
     }
 
     fn search_loosely(&self, written: &[u8]) -> Option<&'static Row> {
-        self.rows.iter().find_map(|group| group.iter().find(|(known, _)| same_ascii_key(written, known.as_bytes())))
+        self.rows
+            .iter()
+            .find_map(|group| group.iter().find(|(known, _)| same_ascii_key(written, known.as_bytes())))
     }
 }
 

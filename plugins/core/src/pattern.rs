@@ -11,7 +11,9 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     let (Some(first), Some(last)) = (parts.next(), parts.next_back()) else { return pattern == text };
     (text.as_bytes().strip_prefix(first))
         .and_then(|text| text.strip_suffix(last))
-        .and_then(|text| parts.try_fold(text, |text, part| text.get(memmem::find(text, part)? + part.len()..)))
+        .and_then(|text| {
+            parts.try_fold(text, |text, part| text.get(memmem::find(text, part)? + part.len()..))
+        })
         .is_some()
 }
 

@@ -56,5 +56,6 @@ pub fn is_same_header(name: &str, other: &str) -> bool {
 
 pub fn header_starts_with(name: &str, prefix: &str) -> bool {
     let fold = |byte: u8| if byte.is_ascii_alphanumeric() { byte | 0x20 } else { b'-' };
-    name.len() >= prefix.len() && name.bytes().zip(prefix.bytes()).all(|(own, other)| own == other || fold(own) == fold(other))
+    name.len() >= prefix.len()
+        && name.bytes().zip(prefix.bytes()).all(|(own, other)| own == other || fold(own) == fold(other))
 }

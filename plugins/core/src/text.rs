@@ -29,7 +29,7 @@ pub fn quoted(text: &str) -> String {
     format!("`{}`", clipped(text))
 }
 
-pub(crate) fn is_invisible(character: char) -> bool {
+fn is_invisible(character: char) -> bool {
     matches!(
         character,
         '\u{ad}'

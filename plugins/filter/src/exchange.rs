@@ -64,7 +64,7 @@ impl Exchange {
     }
 
     /// Every way to a refusal ends here.
-    pub fn or_refuse(&mut self, outcome: Result<Action, Refusal>) -> Action {
+    fn or_refuse(&mut self, outcome: Result<Action, Refusal>) -> Action {
         outcome.unwrap_or_else(|refusal| {
             (self.stage, self.watch) = (Stage::Refused, Watch::Nothing);
             self.record(Verdict::Refuse, Some(&refusal));

@@ -30,7 +30,8 @@ impl Gateway {
         // A VM's memory never shrinks, so the peak counts.
         drop(json);
         if config.traffic != Traffic::Model && !crate::SEES_REPLIES.get() {
-            let message = "this module sees no replies; use the one that `remit build` writes for this traffic";
+            let message =
+                "this module sees no replies; use the one that `remit build` writes for this traffic";
             return Err(vec![Fault::new("traffic", message)]);
         }
         for issuer in config.unrevocable_issuers() {

@@ -60,7 +60,9 @@ fn for_model_traffic_is_not_called_for_each_piece_of_a_reply() {
     let is_called = |module| {
         let mut sections = Parser::new(0).parse_all(module).map(Result::unwrap);
         sections.any(|section| match section {
-            Payload::ExportSection(exports) => exports.into_iter().any(|it| it.unwrap().name == "proxy_on_response_body"),
+            Payload::ExportSection(exports) => {
+                exports.into_iter().any(|it| it.unwrap().name == "proxy_on_response_body")
+            }
             _ => false,
         })
     };

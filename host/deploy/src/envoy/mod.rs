@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::{Error, Files, Gateway, KeyChoice, MODULE_FILE, Origin, ProviderKey, Upstream};
 
 pub const STATIC_FILE: &str = "envoy.yaml";
-pub const XDS_FILE: &str = "envoy-xds.yaml";
+const XDS_FILE: &str = "envoy-xds.yaml";
 const CA_FILE: &str = "ca.pem";
 const CLUSTERS_FILE: &str = "xds/clusters.json";
 const ROUTES_FILE: &str = "xds/routes.json";
@@ -139,7 +139,7 @@ impl Envoy {
 
     /// `envoy-xds.yaml`. The listener itself stays as it is: after a listener update, open connections
     /// would keep the old policy until they had drained.
-    pub fn xds_bootstrap(&self) -> Value {
+    fn xds_bootstrap(&self) -> Value {
         let source = |file| json!({"path_config_source": {"path": self.options.path(file)}});
         let filter = json!({
             "name": filters::REMIT,

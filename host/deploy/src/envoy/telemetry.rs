@@ -8,7 +8,7 @@ use crate::Upstream;
 pub const COLLECTOR: &str = "remit_otlp";
 
 /// Set by the filter. A request header would be whatever a refused caller had sent.
-pub const ACTOR: &str = "%FILTER_STATE(wasm.remit.actor:PLAIN)%";
+const ACTOR: &str = "%FILTER_STATE(wasm.remit.actor:PLAIN)%";
 const REASON: &str = "%RESP(x-remit-reason)%";
 const RULE: &str = "%RESP(x-remit-rule)%";
 

@@ -25,8 +25,7 @@ pub struct Image {
 impl Image {
     pub fn of_filter(traffic: Traffic) -> Result<Self, Error> {
         let module = crate::files::module(traffic, Host::Envoy);
-        let (archive, layer) =
-            pack(module).map_err(|source| Error::Write { path: FOLDER.into(), source })?;
+        let (archive, layer) = pack(module).map_err(|source| Error::Write { path: FOLDER.into(), source })?;
         let rootfs = json!({"type": "layers", "diff_ids": [remit_core::digest(&archive)]});
         // The hosts pull for linux/amd64, whatever they run on.
         let config =

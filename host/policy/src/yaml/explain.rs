@@ -52,9 +52,12 @@ pub fn fault(error: &Error, text: &str) -> Fault {
             (message, help.map(|(_, help)| help.into()))
         }
     };
-    let line = place(error).and_then(|place| text.lines().nth(place.line.checked_sub(1)?)).unwrap_or_default();
+    let line =
+        place(error).and_then(|place| text.lines().nth(place.line.checked_sub(1)?)).unwrap_or_default();
     let odd_space = line.chars().find(|character| character.is_whitespace() && !character.is_ascii());
-    let retype = |space| format!("this line has U+{:04X}, which only looks like a space; type it again", u32::from(space));
+    let retype = |space| {
+        format!("this line has U+{:04X}, which only looks like a space; type it again", u32::from(space))
+    };
     Fault { path: String::new(), message, help: odd_space.map(retype).or(help) }
 }
 

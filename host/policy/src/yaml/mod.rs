@@ -57,8 +57,9 @@ impl Source {
         if outline::is_blank(&self.0.text) {
             return Err(self.error_at("", "is empty, or holds only comments"));
         }
-        serde_saphyr::from_str_with_options(&self.0.text, options())
-            .map_err(|error| self.finding_at(explain::fault(&error, &self.0.text), explain::place(&error)).into())
+        serde_saphyr::from_str_with_options(&self.0.text, options()).map_err(|error| {
+            self.finding_at(explain::fault(&error, &self.0.text), explain::place(&error)).into()
+        })
     }
 
     /// As [`parse`](Self::parse), for a file in which an absent key means "no limit": an optional key

@@ -34,7 +34,8 @@ fn what_is_pasted_from_a_document_is_named_and_voids_no_denial() {
         ("agents: {deniedTools: [Bash\u{200b}]}".into(), "invisible"),
         (format!("issuers: {}", "[".repeat(5000)), "levels deep"),
     ] {
-        let error = Source::new("remit.yaml", &text).and_then(|source| remit_policy::compile(source, &fixtures()));
+        let error =
+            Source::new("remit.yaml", &text).and_then(|source| remit_policy::compile(source, &fixtures()));
         let shown = format!("{:?}", error.unwrap_err());
         assert!(shown.contains(cause), "{shown}");
     }

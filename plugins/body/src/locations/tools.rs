@@ -37,7 +37,7 @@ pub enum Type {
 pub const TOOLS: Do = List(&Object(&TOOL), Stay);
 /// Google's parser takes a lone object for a list of one.
 pub const KEYED_TOOLS: Do = OneOrMore(&Object(&KEYED_TOOL), Stay);
-pub const FUNCTIONS: Do = OneOrMore(&Object(&FUNCTION), Cut);
+const FUNCTIONS: Do = OneOrMore(&Object(&FUNCTION), Cut);
 pub const SERVERS: Do = List(&Object(&SERVER), Stay);
 
 pub static TOOL: Shape =

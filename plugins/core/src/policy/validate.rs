@@ -6,7 +6,7 @@ use super::Faults;
 use crate::caller::is_agent_name;
 use crate::document::{Document, Gateway, Narrowing};
 use crate::path;
-use crate::text::{is_invisible, quoted};
+use crate::text::quoted;
 
 pub const MAX_DEPTH: u32 = 5;
 pub const MAX_TTL_SECONDS: u32 = 3600;
@@ -67,7 +67,8 @@ fn lists(document: &Document, faults: &mut Faults) {
                     format!("{} is empty, or has outer spaces or control characters", quoted(entry));
                 faults.add(format!("{}[{index}]", at()), message);
             } else if is_mispasted(entry) {
-                let message = format!("{} has curly quotes or an invisible character; type it again", quoted(entry));
+                let message =
+                    format!("{} has curly quotes or an invisible character; type it again", quoted(entry));
                 faults.add(format!("{}[{index}]", at()), message);
             }
         }
@@ -112,6 +113,8 @@ fn lists(document: &Document, faults: &mut Faults) {
 
 /// Word processors and web pages add these. Some scripts need the invisible characters, but ASCII never does.
 fn is_mispasted(entry: &str) -> bool {
+    let is_invisible =
+        |character| matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
     entry.starts_with(['‘', '“', '„'])
         || !entry.is_ascii() && entry.chars().all(|character| character.is_ascii() || is_invisible(character))
 }

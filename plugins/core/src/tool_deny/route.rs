@@ -62,7 +62,9 @@ impl Route {
         let segments = segments(head)?;
         let parameters = head.query().map(|query| form_urlencoded::parse(query.as_bytes()));
         if METHOD_HEADERS.iter().any(|name| head.loose_values(name).next().is_some())
-            || parameters.is_some_and(|mut all| all.any(|(key, _)| OVERRIDE_PARAMETERS.iter().any(|known| same_key(&key, known))))
+            || parameters.is_some_and(|mut all| {
+                all.any(|(key, _)| OVERRIDE_PARAMETERS.iter().any(|known| same_key(&key, known)))
+            })
         {
             return Err(unreadable("it overrides its own method or headers"));
         }

@@ -12,6 +12,7 @@ use serde_json::json;
 use super::checker::{Checker, Who};
 use super::explanation::Explanation;
 use crate::input::{self, Lines, TooLong};
+use crate::operator::counted;
 use crate::options::{Exit, Format, Output, print_line};
 
 /// A body is escaped once more in its line.
@@ -69,7 +70,7 @@ pub fn run(file: &Path, who: &Who, checker: &mut Checker, output: &Output) -> Re
         Format::Text => {
             let verdicts: String = verdicts.iter().map(|(verdict, count)| format!(", {count} {}", verdict.name())).collect();
             let rules: String = rules.iter().map(|(rule, count)| format!("\n{count:>8} {rule}")).collect();
-            format!("{total} requests{verdicts}; {unreadable} unreadable lines{rules}")
+            format!("{}{verdicts}; {}{rules}", counted(total as u64, "request"), counted(unreadable, "unreadable line"))
         }
     })?;
     Ok(if unreadable > 0 || total == 0 { Exit::BadInput } else { Exit::passed(rules.is_empty()) })

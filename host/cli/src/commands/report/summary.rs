@@ -6,7 +6,7 @@ use remit_core::record::{Record, Verdict};
 use serde::Serialize;
 
 use super::timeline::Timeline;
-use crate::operator::table;
+use crate::operator::{counted, table};
 
 /// Callers choose the names of tools and models, so there is no end to them.
 const MAX_NAMES: usize = 10_000;
@@ -63,8 +63,10 @@ impl Summary {
         let verdicts: String =
             self.verdicts.iter().map(|(verdict, count)| format!(", {count} {}", verdict.name())).collect();
         let head = format!(
-            "{total} decisions{verdicts}; {} unreadable lines, {} other lines",
-            self.unreadable_lines, self.other_lines
+            "{}{verdicts}; {}, {}",
+            counted(total, "decision"),
+            counted(self.unreadable_lines, "unreadable line"),
+            counted(self.other_lines, "other line")
         );
         let tallies = [
             ("actor", &self.by_actor),

@@ -1,4 +1,5 @@
-use std::net::SocketAddr;
+mod args;
+
 use std::path::{Path, PathBuf};
 
 use miette::{IntoDiagnostic, Result, miette};
@@ -8,106 +9,16 @@ use remit_core::feeds::Feed;
 use remit_core::text::escaped;
 use remit_deploy::envoy::{self, Envoy, Roots};
 use remit_deploy::kubernetes::{self, IMAGE_FOLDER, Image, envoy_gateway, istio};
-use remit_deploy::{Error, Files, Gateway, KeyChoice, Origin, Upstream, kong};
+use remit_deploy::{Error, Files, Gateway, KeyChoice, Origin, kong};
 use remit_policy::Loaded;
 use serde_json::json;
 
+pub use self::args::Args;
+use self::args::{Host, KubernetesArgs};
 use crate::input;
-use crate::options::{Carriage, Exit, Output, PolicyFile, StateDir};
+use crate::options::Exit;
 
 const SYSTEM_ROOTS: [&str; 3] = [envoy::IMAGE_ROOTS, "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
-
-/// Write the filter, its configuration, and all that a gateway needs to run it
-#[derive(clap::Args)]
-#[command(after_help = "Examples:\n  remit build --out dist --upstream https://api.anthropic.com\n  \
-    remit build --out dist --traffic mcp --server github --upstream http://127.0.0.1:3000\n  \
-    remit build --out dist --for istio --image registry.example/remit --gateway llm")]
-pub struct Args {
-    /// The folder to write to
-    #[arg(long, value_name = "DIR")]
-    out: PathBuf,
-    /// The gateway that will run it
-    #[arg(long = "for", value_name = "HOST", default_value = "envoy")]
-    host: Host,
-    /// Where allowed requests go, on Envoy and Kong [default: http://127.0.0.1:8080]
-    #[arg(long, value_name = "URL")]
-    upstream: Option<Upstream>,
-    #[command(flatten)]
-    carriage: Carriage,
-    /// Where the gateway will find the folder, if not where it is written
-    #[arg(long, value_name = "DIR")]
-    mount: Option<PathBuf>,
-    /// Verify https servers against these certificates, in PEM, and not the system's
-    #[arg(long, value_name = "FILE")]
-    ca_cert: Option<PathBuf>,
-    /// The gateway's secret from `remit client add` [default: the one that `remit init` made]
-    #[arg(long, value_name = "FILE")]
-    secret_file: Option<PathBuf>,
-    #[command(flatten)]
-    envoy: EnvoyArgs,
-    #[command(flatten)]
-    kubernetes: KubernetesArgs,
-    #[command(flatten)]
-    policy: PolicyFile,
-    #[command(flatten)]
-    state: StateDir,
-    #[command(flatten)]
-    output: Output,
-}
-
-#[derive(clap::Args, Default, PartialEq)]
-#[command(next_help_heading = "For envoy")]
-struct EnvoyArgs {
-    /// Where agents connect [default: 127.0.0.1:10000]
-    #[arg(long, value_name = "ADDR")]
-    listen: Option<SocketAddr>,
-    /// Serve https with this certificate chain. Envoy reads the file, which is not copied
-    #[arg(long, value_name = "FILE", requires = "tls_key")]
-    tls_cert: Option<PathBuf>,
-    /// The certificate's private key, likewise
-    #[arg(long, value_name = "FILE", requires = "tls_cert")]
-    tls_key: Option<PathBuf>,
-    /// The admin port, on loopback [default: 9901]
-    #[arg(long, value_name = "PORT")]
-    admin_port: Option<u16>,
-    /// Also serve /stats/prometheus and /ready here
-    #[arg(long, value_name = "ADDR")]
-    metrics: Option<SocketAddr>,
-    /// Send spans to this OpenTelemetry collector, over HTTP
-    #[arg(long, value_name = "URL")]
-    otlp: Option<Upstream>,
-    /// The variable of Envoy's environment that holds the upstream's key [default: the provider's own]
-    #[arg(long, value_name = "NAME")]
-    key_env: Option<String>,
-    /// The header that carries that key [default: the provider's own]
-    #[arg(long, value_name = "NAME")]
-    key_header: Option<String>,
-}
-
-#[derive(clap::Args, Default, PartialEq)]
-#[command(next_help_heading = "For istio and envoy-gateway")]
-struct KubernetesArgs {
-    /// The repository that the module's image will be pushed to [default: registry.example/remit]
-    #[arg(long, value_name = "REPOSITORY")]
-    image: Option<String>,
-    /// The Gateway's namespace [default: default]
-    #[arg(long)]
-    namespace: Option<String>,
-    /// The Gateway's name [default: agents]
-    #[arg(long, value_name = "NAME")]
-    gateway: Option<String>,
-    /// For envoy-gateway, the HTTPRoute's name [default: the Gateway's]
-    #[arg(long, value_name = "NAME")]
-    route: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Host {
-    Envoy,
-    Kong,
-    Istio,
-    EnvoyGateway,
-}
 
 /// The files, and the commands that put them to use.
 type Built = std::result::Result<(Files, Vec<String>), Error>;
@@ -150,41 +61,6 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 impl Args {
-    /// A flag that a host would ignore is an error, as its user relies on it.
-    fn check_flags(&self, gateway: &Gateway) -> Result<()> {
-        let is_kubernetes = matches!(self.host, Host::Istio | Host::EnvoyGateway);
-        let misfits = [
-            (
-                self.host != Host::Envoy && self.envoy != EnvoyArgs::default(),
-                "--listen, --tls-*, --admin-port, --metrics, --otlp and --key-* need --for envoy",
-            ),
-            (
-                !is_kubernetes && self.kubernetes != KubernetesArgs::default(),
-                "--image, --namespace, --gateway and --route need --for istio or envoy-gateway",
-            ),
-            (
-                self.host == Host::Istio && self.kubernetes.route.is_some(),
-                "Istio runs the filter on a whole Gateway, so --route does not apply",
-            ),
-            (
-                is_kubernetes && (self.mount.is_some() || self.secret_file.is_some()),
-                "a manifest holds no path and no secret, so --mount and --secret-file do not apply",
-            ),
-            (
-                self.host == Host::Kong && self.ca_cert.is_some(),
-                "Kong takes its roots from `lua_ssl_trusted_certificate`, not --ca-cert",
-            ),
-            (
-                gateway.settings.traffic == Traffic::Egress && self.upstream.is_some(),
-                "egress goes to the pinned remotes, so --upstream does not apply",
-            ),
-        ];
-        if is_kubernetes && self.upstream.is_some() {
-            eprintln!("note: --upstream is not used; the cluster's own HTTPRoute says where requests go");
-        }
-        misfits.into_iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, cause)| Err(miette!("{cause}")))
-    }
-
     fn with_secrets(&self, mut gateway: Gateway, loaded: &Loaded) -> Result<Gateway> {
         for (feed, url) in Feed::all(loaded.policy.document()).filter(|_| !gateway.settings.anonymous) {
             let file = match feed {
@@ -273,7 +149,8 @@ impl Args {
                 feed.rule()
             );
         }
-        let (manifest, tag) = (word(&self.out.join(manifest)), Image::of_filter(gateway.settings.traffic)?.tag());
+        let (manifest, tag) =
+            (word(&self.out.join(manifest)), Image::of_filter(gateway.settings.traffic)?.tag());
         let variables = Vec::from_iter(
             kubernetes::secret_variables(gateway).into_iter().map(|(_, name)| format!("${name}")),
         );

@@ -1,0 +1,139 @@
+//! The flags of `remit build`, and which of them go together.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use miette::{Result, miette};
+use remit_core::Traffic;
+use remit_deploy::{Gateway, Upstream};
+
+use crate::options::{Carriage, Output, PolicyFile, StateDir};
+
+/// Write the filter, its configuration, and all that a gateway needs to run it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  remit build --out dist --upstream https://api.anthropic.com\n  \
+    remit build --out dist --traffic mcp --server github --upstream http://127.0.0.1:3000\n  \
+    remit build --out dist --for istio --image registry.example/remit --gateway llm")]
+pub struct Args {
+    /// The folder to write to
+    #[arg(long, value_name = "DIR")]
+    pub(super) out: PathBuf,
+    /// The gateway that will run it
+    #[arg(long = "for", value_name = "HOST", default_value = "envoy")]
+    pub(super) host: Host,
+    /// Where allowed requests go, on Envoy and Kong [default: http://127.0.0.1:8080]
+    #[arg(long, value_name = "URL")]
+    pub(super) upstream: Option<Upstream>,
+    #[command(flatten)]
+    pub(super) carriage: Carriage,
+    /// Where the gateway will find the folder, if not where it is written
+    #[arg(long, value_name = "DIR")]
+    pub(super) mount: Option<PathBuf>,
+    /// Verify https servers against these certificates, in PEM, and not the system's
+    #[arg(long, value_name = "FILE")]
+    pub(super) ca_cert: Option<PathBuf>,
+    /// The gateway's secret from `remit client add` [default: the one that `remit init` made]
+    #[arg(long, value_name = "FILE")]
+    pub(super) secret_file: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) envoy: EnvoyArgs,
+    #[command(flatten)]
+    pub(super) kubernetes: KubernetesArgs,
+    #[command(flatten)]
+    pub(super) policy: PolicyFile,
+    #[command(flatten)]
+    pub(super) state: StateDir,
+    #[command(flatten)]
+    pub(super) output: Output,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "For envoy")]
+pub(super) struct EnvoyArgs {
+    /// Where agents connect [default: 127.0.0.1:10000]
+    #[arg(long, value_name = "ADDR")]
+    pub(super) listen: Option<SocketAddr>,
+    /// Serve https with this certificate chain. Envoy reads the file, which is not copied
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    pub(super) tls_cert: Option<PathBuf>,
+    /// The certificate's private key, likewise
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub(super) tls_key: Option<PathBuf>,
+    /// The admin port, on loopback [default: 9901]
+    #[arg(long, value_name = "PORT")]
+    pub(super) admin_port: Option<u16>,
+    /// Also serve /stats/prometheus and /ready here
+    #[arg(long, value_name = "ADDR")]
+    pub(super) metrics: Option<SocketAddr>,
+    /// Send spans to this OpenTelemetry collector, over HTTP
+    #[arg(long, value_name = "URL")]
+    pub(super) otlp: Option<Upstream>,
+    /// The variable of Envoy's environment that holds the upstream's key [default: the provider's own]
+    #[arg(long, value_name = "NAME")]
+    pub(super) key_env: Option<String>,
+    /// The header that carries that key [default: the provider's own]
+    #[arg(long, value_name = "NAME")]
+    pub(super) key_header: Option<String>,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "For istio and envoy-gateway")]
+pub(super) struct KubernetesArgs {
+    /// The repository that the module's image will be pushed to [default: registry.example/remit]
+    #[arg(long, value_name = "REPOSITORY")]
+    pub(super) image: Option<String>,
+    /// The Gateway's namespace [default: default]
+    #[arg(long)]
+    pub(super) namespace: Option<String>,
+    /// The Gateway's name [default: agents]
+    #[arg(long, value_name = "NAME")]
+    pub(super) gateway: Option<String>,
+    /// For envoy-gateway, the HTTPRoute's name [default: the Gateway's]
+    #[arg(long, value_name = "NAME")]
+    pub(super) route: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(super) enum Host {
+    Envoy,
+    Kong,
+    Istio,
+    EnvoyGateway,
+}
+
+impl Args {
+    /// A flag that a host would ignore is an error, as its user relies on it.
+    pub(super) fn check_flags(&self, gateway: &Gateway) -> Result<()> {
+        let is_kubernetes = matches!(self.host, Host::Istio | Host::EnvoyGateway);
+        let misfits = [
+            (
+                self.host != Host::Envoy && self.envoy != EnvoyArgs::default(),
+                "--listen, --tls-*, --admin-port, --metrics, --otlp and --key-* need --for envoy",
+            ),
+            (
+                !is_kubernetes && self.kubernetes != KubernetesArgs::default(),
+                "--image, --namespace, --gateway and --route need --for istio or envoy-gateway",
+            ),
+            (
+                self.host == Host::Istio && self.kubernetes.route.is_some(),
+                "Istio runs the filter on a whole Gateway, so --route does not apply",
+            ),
+            (
+                is_kubernetes && (self.mount.is_some() || self.secret_file.is_some()),
+                "a manifest holds no path and no secret, so --mount and --secret-file do not apply",
+            ),
+            (
+                self.host == Host::Kong && self.ca_cert.is_some(),
+                "Kong takes its roots from `lua_ssl_trusted_certificate`, not --ca-cert",
+            ),
+            (
+                gateway.settings.traffic == Traffic::Egress && self.upstream.is_some(),
+                "egress goes to the pinned remotes, so --upstream does not apply",
+            ),
+        ];
+        if is_kubernetes && self.upstream.is_some() {
+            eprintln!("note: --upstream is not used; the cluster's own HTTPRoute says where requests go");
+        }
+        misfits.into_iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, cause)| Err(miette!("{cause}")))
+    }
+}
