@@ -10,6 +10,7 @@ cases:
   - {name: the last of two keys, covers: [T7], request: {body: '{"model":"haiku","tools":[{"name":"Read","name":"Bash"}]}'}, expect: tool_denied}
   - {name: two models, covers: [T7], request: {body: '{"model":"haiku","Model":"o3"}'}, expect: model_not_allowed}
   - {name: a misspelled type may leave a function, covers: [T7], chain: [reviewer], request: {body: {model: haiku, tools: [{Type: web_fetch, name: Edit}]}}, expect: tool_not_allowed}
+  - {name: an escaped type is no misspelling, covers: [T7], chain: [reviewer], request: {body: '{"model":"haiku","tools":[{"\u0074ype":"web_fetch","name":"Edit"}]}'}, expect: allow}
   - {name: Content-Type decides nothing, covers: [T7], tools: [Bash], request: {headers: {content-type: text/plain}}, expect: tool_denied}
   - {name: nor does its absence, covers: [T7], tools: [Bash], request: {headers: {content-type: null}}, expect: tool_denied}
   - {name: a false type hides nothing, covers: [T7], tools: [Bash], request: {headers: {content-type: "multipart/form-data; boundary=a"}}, expect: tool_denied}

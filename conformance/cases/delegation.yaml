@@ -78,3 +78,4 @@ cases:
     expect: {upstream: {headers: {x-halo-actor: planner, x-halo-experiments: "true", x-remit-actor: null}}}
   - {name: a stamp is no credential, covers: [D7], token: none, request: {headers: {x-remit-actor: planner, x-remit-subject: ada}}, expect: credential_missing}
   - {name: a header that is not UTF-8, covers: [T8], request: {headers: {x-note: "caf${hex:e9}"}}, expect: {reason: request_unreadable, message: x-note}}
+  - {name: one that is, covers: [T8], request: {headers: {x-note: café}}, expect: allow}

@@ -33,6 +33,7 @@ cases:
   - {name: a batch within a batch, request: {body: [[{method: tools/call, params: {name: write}}]]}, expect: request_unreadable}
   - {name: a cut-off message, request: {body: '{"method":"ping"'}, expect: request_unreadable}
   - {name: a call in UTF-7, call: +AHc-rite, request: {headers: {content-type: "application/json; charset=utf-7"}}, expect: request_unreadable}
+  - {name: a type with no body says nothing, request: {method: DELETE, headers: {content-type: application/xml}}, expect: allow}
   - {name: a key that C would cut short, request: {body: '{"method\u0000":"tools/call","params":{"name":"write"}}'}, expect: request_unreadable}
   - {name: dots could lead to another server, call: read, request: {path: /mcp/../github/mcp}, expect: request_unreadable}
   - {name: an upgrade, request: {method: GET, headers: {connection: upgrade, upgrade: websocket}}, expect: upgrade_unreadable}

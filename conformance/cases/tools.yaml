@@ -81,3 +81,8 @@ cases:
   - {name: subagents need listing too, covers: [T4], chain: [reviewer], request: {path: /v1/responses, body: {model: haiku, multi_agent: {enabled: true}}}, expect: tool_not_allowed}
   - {name: unless they are off, covers: [T4], chain: [reviewer], request: {path: /v1/responses, body: {model: haiku, multi_agent: {enabled: false}}}, expect: allow}
   - {name: an empty list allows none, covers: [T4], policy: {authority: {}, agents: {actors: [{name: planner, tools: []}]}}, tools: [Read], expect: tool_not_allowed}
+  - name: of several entries that match, the first is named
+    covers: [T1, V1]
+    policy: {authority: {}, agents: {deniedTools: [Edit, "*_all", "delete_*", delete_all], actors: [{name: planner}]}}
+    tools: [delete_all]
+    expect: {rule: "agents.deniedTools[1]"}
