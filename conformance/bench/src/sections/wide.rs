@@ -59,7 +59,7 @@ fn measure(options: &Options, issuer: &Issuer, setup: &Setup) -> Result<[String;
 
 /// An egress gateway's own routes lead to its remotes, so there only the filter is told of egress.
 fn launch_remit(options: &Options, setup: &Setup, stage: &Stage) -> Result<Launch> {
-    stage.build(&setup.policy, if setup.traffic == "mcp" { "mcp" } else { "model" })?;
+    stage.build(&setup.policy, if setup.traffic == "model" { "model" } else { "mcp" })?;
     let mut launch = stage.launch(options.module(0))?;
     let mut config: Value = serde_json::from_slice(&std::fs::read(stage.path("dist/config.json"))?)?;
     config["traffic"] = setup.traffic.into();
