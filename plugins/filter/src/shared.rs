@@ -67,7 +67,8 @@ fn get(key: &str) -> (Option<Vec<u8>>, Option<u32>) {
     hostcalls::get_shared_data(key).unwrap_or_default()
 }
 
-/// Kong overwrites a key only when it is given the current version.
+/// Kong overwrites a key only when it is given the current version, and asking for that copies the old value.
 fn set(key: &str, value: &[u8]) {
-    _ = hostcalls::set_shared_data(key, Some(value), get(key).1);
+    let write = |version| hostcalls::set_shared_data(key, Some(value), version);
+    _ = write(None).or_else(|_| write(get(key).1));
 }
