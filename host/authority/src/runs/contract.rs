@@ -159,14 +159,12 @@ impl Contract {
                 &format!("no gateway sees each call of {tool}, so it takes no `arguments` or `approvers`"),
             );
             // A child that is passed only the other grant would make the same call without these limits.
-            let others = self.grants.iter().take(MAX_ITEMS).filter(|other| other.tool != grant.tool);
-            for other in others.filter(|other| is_bounded && may_reach(&other.tool, &grant.tool)).take(1) {
+            let mut others = self.grants.iter().take(MAX_ITEMS).filter(|other| other.tool != grant.tool);
+            if let Some(other) = others.find(|other| may_reach(&other.tool, &grant.tool)) {
                 let other = quoted(&other.tool);
-                require(
-                    false,
-                    &at,
-                    &format!("{other} would allow calls of {tool} without its limits; grant each tool once"),
-                );
+                let message =
+                    format!("{other} would allow calls of {tool} without its limits; grant each tool once");
+                require(!is_bounded, &at, &message);
             }
         }
         let mut seen = HashSet::new();
