@@ -39,6 +39,7 @@ cases:
   - {name: a body in single bytes, covers: [T7], tools: [Bash], request: {chunk: 1}, expect: tool_denied}
 
   - {name: another encoding, covers: [T8], request: {headers: {content-encoding: br}}, expect: &unreadable {reason: request_unreadable, status: 400}}
+  - {name: an encoding that CGI would find, covers: [T8], request: {headers: {content_encoding: br}}, expect: *unreadable}
   - {name: two encodings, covers: [T8], request: {encoding: gzip, headers: {content-encoding: "gzip, gzip"}}, expect: *unreadable}
   - {name: an encoding that is not so, covers: [T8], request: {headers: {content-encoding: gzip}}, expect: *unreadable}
   - {name: one that is not announced, covers: [T8], request: {encoding: gzip, headers: {content-encoding: null}}, expect: *unreadable}

@@ -126,6 +126,13 @@ cases:
   - {name: default fallbacks, covers: [T9], request: {body: {model: haiku, fallbacks: default}}, expect: stored_state}
   - {name: a thread, covers: [T9], request: {body: {model: haiku, thread: {type: continue, previous_message_id: m}}}, expect: stored_state}
   - {name: cached content for a router to pass on, covers: [T9], request: {path: /v1/chat/completions, body: {model: haiku, extra_body: {google: {cached_content: cachedContents/1}}}}, expect: stored_state}
+  - {name: a stored prompt with more after its id, covers: [T9], policy: &any_model {authority: {}, agents: {deniedTools: [Bash], actors: [{name: planner}]}}, model: "arn:aws:bedrock:us-east-1:1:prompt/P%3A1", expect: stored_state}
+  - {name: or in a list, covers: [T9], policy: *any_model, model: "arn:aws:bedrock:us-east-1:1:prompt/P,o3", expect: stored_state}
+  - name: a trusted prompt brings no model with it
+    covers: [T9, D4]
+    policy: {authority: {}, agents: {allowedModels: [haiku], trustedStored: ["arn:aws:bedrock:*:prompt/*"], actors: [{name: planner}]}}
+    model: "arn:aws:bedrock:us-east-1:1:prompt/P,o3"
+    expect: model_not_allowed
   - {name: a container is not stored state, covers: [T9], request: {body: {model: haiku, container: c_1}}, expect: allow}
   - {name: cached content, covers: [T9], request: {path: *gemini, body: {cached_content: cachedContents/1}}, expect: stored_state}
   - {name: trusted cached content, covers: [T9], request: {path: *gemini, body: {cachedContent: cachedContents/ok}}, expect: allow}

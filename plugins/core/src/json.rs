@@ -11,7 +11,7 @@ pub fn parse_strict(bytes: &[u8]) -> serde_json::Result<Value> {
 }
 
 /// Refuses the same, and keeps no list, since the tree of a long one takes many times its text.
-pub fn check_strict(bytes: &[u8]) -> serde_json::Result<()> {
+pub(crate) fn check_strict(bytes: &[u8]) -> serde_json::Result<()> {
     serde_json::from_slice::<Strict<false>>(bytes).map(drop)
 }
 

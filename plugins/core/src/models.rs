@@ -40,6 +40,11 @@ pub(crate) fn is_stored_prompt(model: &str) -> bool {
     bedrock_resource(model).is_some_and(|(kind, _)| kind == "prompt")
 }
 
+/// Whether no router could find a second model in this ARN.
+pub(crate) fn is_lone_arn(arn: &str) -> bool {
+    matches_model("*/*", arn)
+}
+
 /// An alias stands for itself and its patterns; any other entry is a pattern.
 pub fn expand<'a>(
     entry: &'a str,
@@ -51,7 +56,7 @@ pub fn expand<'a>(
 /// The model id in a Bedrock ARN of a kind that shows one.
 fn model_in_arn(model: &str) -> Option<&str> {
     let (kind, id) = bedrock_resource(model)?;
-    matches!(kind, "foundation-model" | "inference-profile").then_some(id)
+    (matches!(kind, "foundation-model" | "inference-profile") && is_lone_arn(model)).then_some(id)
 }
 
 fn bedrock_resource(model: &str) -> Option<(&str, &str)> {
@@ -59,7 +64,7 @@ fn bedrock_resource(model: &str) -> Option<(&str, &str)> {
     let (_partition, service, _region, _account) =
         (fields.next()?, fields.next()?, fields.next()?, fields.next()?);
     let (kind, id) = fields.next()?.split_once('/')?;
-    (service == "bedrock" && matches_model("*/*", model)).then_some((kind, id))
+    (service == "bedrock").then_some((kind, id))
 }
 
 /// The `model:` items of an OAuth scope, if it has any (C3).

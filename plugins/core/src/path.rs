@@ -38,7 +38,7 @@ pub fn plain_segments(path: &str) -> Result<Vec<Cow<'_, str>>, PathError> {
 }
 
 /// A decoded segment without what a server may drop: a servlet's `;` parameters, or a query made by decoding.
-pub fn shortest(segment: &str) -> &str {
+pub(crate) fn shortest(segment: &str) -> &str {
     segment.split([';', '?', '#']).next().unwrap_or_default().trim()
 }
 

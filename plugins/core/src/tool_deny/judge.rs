@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::capabilities::built_into;
 use super::limits::Limits;
 use super::route::Route;
-use crate::models::is_stored_prompt;
+use crate::models::{is_lone_arn, is_stored_prompt};
 use crate::text::clipped;
 use crate::{Reason, Refusal};
 use remit_body::{Edits, Sink, Tool, fold_case};
@@ -106,7 +106,10 @@ impl<'a> Judge<'a> {
 impl Sink for Judge<'_> {
     fn model(&mut self, model: &str, at: usize) {
         if is_stored_prompt(model) {
-            return self.stored(model, at);
+            self.stored(model, at);
+            if is_lone_arn(model) {
+                return;
+            }
         }
         self.weigh(Reason::ModelNotAllowed, |limits| limits.check_model(model));
         if let Some(tool) = built_into(model) {
